@@ -1,0 +1,76 @@
+"""The folder `mhqa/` of a run, which makes its archive self-contained.
+
+Whatever a reader or model takes from outside (tokenizer, encoder config, selector, spaCy model)
+is written there on first use and read from there afterwards.
+"""
+
+import hashlib
+import json
+import os
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from mhqa_plugin.errors import InputError
+
+FOLDER = "mhqa"
+FORMAT_VERSION = 1
+
+
+@contextmanager
+def bundled(
+    serialization_dir: str | None, kind: str, source: str, write: Callable[[Path], object]
+) -> Iterator[Path]:
+    """Yield the folder that holds the `kind` named `source`, having `write` fill it if it is new.
+
+    Read all that you need inside the block: an extracted archive is deleted once it has loaded.
+    """
+    if serialization_dir is None:
+        with tempfile.TemporaryDirectory() as scratch:
+            write(Path(scratch))
+            yield Path(scratch)
+        return
+    root = open_bundle(serialization_dir)
+    # Keyed by source, so that an override at prediction time never meets the old files.
+    folder = root / f"{kind}-{hashlib.sha256(source.encode()).hexdigest()[:12]}"
+    if not folder.exists():
+        with tempfile.TemporaryDirectory(dir=serialization_dir) as scratch:
+            draft = Path(scratch, "draft")
+            draft.mkdir()
+            write(draft)
+            try:
+                draft.rename(folder)
+            except OSError:
+                if not folder.exists():  # Otherwise another worker was first.
+                    raise
+    yield folder
+
+
+def open_bundle(serialization_dir: str) -> Path:
+    """Create the bundle of a new run, or check that this release can read an existing one."""
+    root = Path(serialization_dir, FOLDER)
+    stamp = root / "format.json"
+    if not stamp.exists():
+        _require_inclusion(Path(serialization_dir, "config.json"))
+        root.mkdir(parents=True, exist_ok=True)
+        draft = root / f"format.{os.getpid()}"
+        draft.write_text(json.dumps({"version": FORMAT_VERSION}))
+        draft.replace(stamp)
+    version = json.loads(stamp.read_text())["version"]
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"This archive has format version {version}, and this mhqa-plugin reads up to "
+            f"{FORMAT_VERSION}. Upgrade mhqa-plugin."
+        )
+    return root
+
+
+def _require_inclusion(config: Path) -> None:
+    if config.exists():
+        included = json.loads(config.read_bytes()).get("include_in_archive") or []
+        if FOLDER not in included:
+            raise InputError(
+                f'Add `include_in_archive: ["{FOLDER}"]` to the config. Without it the archive '
+                "would lack its tokenizer and selector."
+            )

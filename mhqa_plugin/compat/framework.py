@@ -1,0 +1,83 @@
+"""Patches to AllenNLP's plugins, commands, trainer and archives."""
+
+import shutil
+import tarfile
+import tempfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from types import SimpleNamespace, UnionType
+from typing import Any, Union
+
+from mhqa_plugin.compat.hooks import after_import
+from mhqa_plugin.errors import InputError
+
+
+@after_import("allennlp.common.plugins")
+def register_in_any_folder(module: Any) -> None:
+    """AllenNLP has no entry points, and its scan of all allennlp-models downloads nltk data."""
+    module.DEFAULT_PLUGINS = (
+        "mhqa_plugin",
+        "allennlp_models.rc.models",
+        "allennlp_semparse",
+        "allennlp_server",
+    )
+
+
+@after_import("allennlp.common.from_params")
+def understand_union_syntax(module: Any) -> None:
+    """An argument annotated `Selector | None` would get its config as a plain dict."""
+    remove_optional = module.remove_optional
+
+    def remove_optional_in_any_spelling(annotation: Any) -> Any:
+        if isinstance(annotation, UnionType):
+            annotation = Union[annotation.__args__]  # noqa: UP007
+        return remove_optional(annotation)
+
+    module.remove_optional = remove_optional_in_any_spelling
+
+
+@after_import("allennlp.commands")
+def register_subcommands_first(module: Any) -> None:
+    """Plugins load after the parsers are built, too late to replace `predict`."""
+    parse_args = module.parse_args
+
+    def parse_with_our_subcommands(prog: str | None = None) -> Any:
+        import_module("mhqa_plugin.commands")
+        return parse_args(prog)
+
+    module.parse_args = parse_with_our_subcommands
+
+
+@after_import("allennlp.training.gradient_descent_trainer")
+def use_current_amp(module: Any) -> None:
+    """`torch.cuda.amp` is deprecated, and warns on every batch."""
+    import torch
+
+    module.amp = SimpleNamespace(
+        autocast=lambda enabled: torch.autocast("cuda", enabled=enabled),
+        GradScaler=torch.amp.GradScaler,
+    )
+
+
+@after_import("allennlp.models.archival")
+def extract_safely(module: Any) -> None:
+    """A member named `../x` would be written outside the temporary folder."""
+
+    @contextmanager
+    def extracted_archive(archive_file: str, cleanup: bool = True) -> Iterator[str]:
+        folder = tempfile.mkdtemp()
+        try:
+            with tarfile.open(archive_file, "r:gz") as archive:
+                archive.extractall(folder, filter="data")
+        except (tarfile.TarError, EOFError, zlib.error) as error:
+            shutil.rmtree(folder)
+            raise InputError(f"{archive_file} is not a usable model archive: {error}.") from error
+        try:
+            yield folder
+        finally:
+            if cleanup:
+                shutil.rmtree(folder, ignore_errors=True)
+
+    module.extracted_archive = extracted_archive

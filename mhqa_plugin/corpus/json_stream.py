@@ -1,0 +1,129 @@
+"""Streams the values of a JSON array, of JSON Lines, or of objects written one after another."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any, TextIO
+
+from mhqa_plugin.corpus.limits import MAX_NESTING, MAX_RECORD_CHARACTERS
+from mhqa_plugin.errors import InputError, RecordError
+
+# A byte order mark recurs where files were joined with `cat`.
+_CONTENT = re.compile(r"[^\s\ufeff]")
+_NEXT_LINE = re.compile(r"\n")
+_NEXT_OBJECT = re.compile(r"\n(?=\{)")
+_OPENS_INDENTED_OBJECT = re.compile(r"\{[ \t]*\n")
+_TOO_LARGE = f"It is longer than the limit of {MAX_RECORD_CHARACTERS:,} characters."
+TOO_DEEP = f"It is nested deeper than the limit of {MAX_NESTING} levels."
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any] | RecordError:
+    value = dict(pairs)
+    if len(value) == len(pairs):
+        return value
+    # In a title-to-text map, keeping the last would drop a paragraph without a word.
+    ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
+    return RecordError(f"The key {key[:80]!r} occurs twice in one object.")
+
+
+class _Window:
+    """A view of the stream that always holds the whole of any record within the size limit."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+        self._decoder = json.JSONDecoder(object_pairs_hook=_object)
+        self._exhausted = False
+        self.text = ""
+        self.position = 0
+        self.line = 1
+
+    def advance(self, position: int) -> None:
+        self.line += self.text.count("\n", self.position, position)
+        self.position = position
+        while not self._exhausted and len(self.text) - self.position <= MAX_RECORD_CHARACTERS:
+            more = self._stream.read(MAX_RECORD_CHARACTERS + 1)
+            self.text, self.position = self.text[self.position :] + more, 0
+            self._exhausted = not more
+
+    def seek(self, pattern: re.Pattern[str]) -> str:
+        """Move to the next match and return its first character, or "" at the end."""
+        while not (match := pattern.search(self.text, self.position)):
+            self.advance(len(self.text))
+            if self.position == len(self.text):
+                return ""
+        self.advance(match.start())
+        return match[0][0]
+
+    def decode(self) -> Any:
+        try:
+            value, end = self._decoder.raw_decode(self.text, self.position)
+        except RecursionError:
+            raise RecordError(TOO_DEEP) from None
+        except json.JSONDecodeError as error:
+            unterminated = error.msg.startswith("Unterminated")
+            if (len(self.text) if unterminated else error.pos) - self.position > (
+                MAX_RECORD_CHARACTERS
+            ):
+                raise RecordError(_TOO_LARGE) from None
+            line = self.line + self.text.count("\n", self.position, error.pos)
+            cause = error.msg.removesuffix(" at").removesuffix(" starting")
+            raise RecordError(
+                f"Not valid JSON at line {line}, column {error.colno}: {cause}."
+            ) from None
+        except ValueError as error:  # A number of thousands of digits.
+            raise RecordError(f"Not valid JSON: {error}.") from None
+        too_large = end - self.position > MAX_RECORD_CHARACTERS
+        self.advance(end)
+        return RecordError(_TOO_LARGE) if too_large else value
+
+
+def json_values(stream: TextIO, name: str) -> Iterator[Any]:
+    """Yield each value, or a RecordError in its place.
+
+    Broken JSON inside an array ends the file with an InputError, since nothing marks where the
+    next record starts.
+    """
+    window = _Window(stream)
+    in_array = window.seek(_CONTENT) == "["
+    while first := window.seek(_CONTENT):
+        if in_array:
+            yield from _array_values(window, name)
+            continue
+        try:
+            value = window.decode()
+            if first != "{":
+                # The rest of a line such as `12 monkeys` belongs to the same bad record.
+                window.seek(_NEXT_LINE)
+        except RecordError as error:
+            value = error
+            indented = _OPENS_INDENTED_OBJECT.match(window.text, window.position)
+            window.seek(_NEXT_OBJECT if indented else _NEXT_LINE)
+        yield value
+        if window.seek(_CONTENT) == ",":
+            window.advance(window.position + 1)
+
+
+def _array_values(window: _Window, name: str) -> Iterator[Any]:
+    if window.seek(_CONTENT) != "[":
+        raise InputError(f"{name}, line {window.line}: Not valid JSON: text follows the array.")
+    number = 0
+    while True:
+        window.advance(window.position + 1)
+        if window.seek(_CONTENT) == "]":
+            break
+        number += 1
+        try:
+            value = window.decode()
+        except RecordError as error:
+            raise InputError(f"{name}, record {number}: {error}") from None
+        yield value
+        following = window.seek(_CONTENT)
+        if following == "]":
+            break
+        if following != ",":
+            cause = "a comma or ] should follow it" if following else "the file ends before its ]"
+            raise InputError(
+                f"{name}, record {number}: Not valid JSON at line {window.line}: {cause}."
+            )
+    window.advance(window.position + 1)

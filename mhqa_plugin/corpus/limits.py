@@ -1,0 +1,11 @@
+"""Limits on one record. The largest real ones (MedHop) have 0.1 M characters and 64 documents."""
+
+MAX_RECORD_CHARACTERS = 8_000_000
+MAX_NESTING = 32
+MAX_PARAGRAPHS = 10_000
+MAX_QUESTION_CHARACTERS = 10_000
+MAX_PARAGRAPH_CHARACTERS = 200_000
+MAX_CANDIDATES = 500
+# Candidate choice reads every document, and its graph has a cell for each pair of sentences.
+MAX_CHOICE_CHARACTERS = 500_000
+MAX_CHOICE_SENTENCES = 5_000

@@ -1,0 +1,81 @@
+"""The one form that every data set and file layout is parsed into."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import accumulate, pairwise
+
+from mhqa_plugin.corpus.text import sentence_ends
+
+# A paragraph's title or, where it has none, its index in the record.
+Name = str | int
+Fact = tuple[Name, int]
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    """Text exactly as given. Sentences that were given as a list are joined with nothing."""
+
+    title: str | None
+    text: str
+    given_ends: tuple[int, ...] | None = None
+    # MuSiQue's `idx`, by which its metric names a paragraph.
+    number: int | None = None
+
+    @classmethod
+    def from_sentences(cls, title: str | None, sentences: list[str]) -> "Paragraph":
+        return cls(title, "".join(sentences), tuple(accumulate(map(len, sentences))))
+
+    @cached_property
+    def sentence_spans(self) -> tuple[tuple[int, int], ...]:
+        """Character ranges. Plain text is split on first use, so only if it is read."""
+        ends = sentence_ends(self.text) if self.given_ends is None else self.given_ends
+        return tuple(pairwise((0, *ends)))
+
+    @property
+    def sentences(self) -> list[str]:
+        return [self.text[start:end] for start, end in self.sentence_spans]
+
+
+@dataclass(frozen=True)
+class Labels:
+    # The answer, then its aliases. None at all for MuSiQue-Full's unanswerable questions, which
+    # add no loss and which its official answer and support figures leave out.
+    answers: tuple[str, ...]
+    # Supporting sentences as the file lists them, even those that the context lacks.
+    facts: tuple[Fact, ...] | None = None
+    # Indices of the gold paragraphs that the context has, and how many there should be.
+    gold: tuple[int, ...] = ()
+    num_gold: int = 0
+
+
+@dataclass(frozen=True)
+class Question:
+    id: str
+    text: str
+    paragraphs: tuple[Paragraph, ...]
+    dataset: str = "hotpot"
+    candidates: tuple[str, ...] = ()
+    labels: Labels | None = None
+    # The data set's own category, such as "bridge". Only analysis reads it.
+    type: str | None = None
+
+    def unlabelled(self) -> "Question":
+        return replace(self, labels=None, type=None)
+
+    def name_of(self, index: int) -> Name:
+        title = self.paragraphs[index].title
+        return index if title is None else title
+
+    def number_of(self, index: int) -> int:
+        number = self.paragraphs[index].number
+        return index if number is None else number
+
+    def is_supporting(self, paragraph: int, sentence: int) -> bool | None:
+        """Whether the labels make this sentence evidence; None where they cannot tell."""
+        if self.labels is None:
+            return None
+        if self.labels.facts is not None:
+            return (self.name_of(paragraph), sentence) in self.labels.facts
+        if self.dataset == "musique" and self.labels.num_gold:
+            return paragraph in self.labels.gold
+        return None

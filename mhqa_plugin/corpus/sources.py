@@ -1,0 +1,54 @@
+"""Turns what a user names (a path, pattern, folder, hub path, URL or list) into local files."""
+
+import glob
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from mhqa_plugin.errors import InputError
+
+Source = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+STANDARD_INPUT = "-"
+HUB_PREFIX = "hf://datasets/"
+_SUFFIXES = (".json", ".jsonl", ".ndjson", ".gz", ".parquet")
+
+
+def resolve(source: Source) -> list[tuple[str, str]]:
+    """Each file's name for messages and its local path. Fails before anything is read."""
+    if not isinstance(source, str | os.PathLike):
+        return [file for part in source for file in resolve(part)]
+    name = os.fspath(source)
+    if name == STANDARD_INPUT:
+        return [("standard input", name)]
+    if name.startswith((HUB_PREFIX, "http://", "https://")):
+        return [(name, _download(name))]
+    path = Path(name).expanduser()
+    if path.is_dir():
+        paths = [str(p) for p in path.iterdir() if p.suffix in _SUFFIXES and p.name[0] != "."]
+    else:
+        paths = [str(path)] if path.exists() else glob.glob(str(path))
+    if not paths:
+        cause = "the folder has no data files" if path.is_dir() else "no such file"
+        raise InputError(f"{name}: {cause}.")
+    return [(found, found) for found in sorted(paths)]
+
+
+def _download(name: str) -> str:
+    try:
+        if not name.startswith(HUB_PREFIX):
+            from cached_path import cached_path
+
+            return str(cached_path(name, quiet=True))
+        from huggingface_hub import hf_hub_download
+
+        owner, repository, filename = name.removeprefix(HUB_PREFIX).split("/", 2)
+        repository, _, revision = repository.partition("@")
+        return hf_hub_download(
+            f"{owner}/{repository}", filename, repo_type="dataset", revision=revision or None
+        )
+    except (OSError, ValueError) as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise InputError(
+            f"{name}: cannot be fetched ({cause}). A hub path has the form "
+            f"{HUB_PREFIX}OWNER/NAME[@REVISION]/FILE; a local copy works too."
+        ) from error

@@ -1,0 +1,41 @@
+"""WikiHop and MedHop, original or masked."""
+
+from mhqa_plugin.corpus import fields, limits
+from mhqa_plugin.corpus.paragraphs import parse_paragraphs
+from mhqa_plugin.corpus.question import Labels, Question
+from mhqa_plugin.errors import RecordError
+
+
+def parse_wikihop(record: fields.Record, record_id: str) -> Question:
+    text = fields.question_text(record, "query", "question")
+    documents = parse_paragraphs(fields.required(record, "supports", "context", "paragraphs"))
+    size = sum(len(document.text) for document in documents)
+    if size > limits.MAX_CHOICE_CHARACTERS:
+        raise RecordError(
+            f"Its documents have {size:,} characters; the limit is "
+            f"{limits.MAX_CHOICE_CHARACTERS:,}."
+        )
+    listed = fields.as_list(record.get("candidates") or [], '"candidates"', limits.MAX_CANDIDATES)
+    candidates = tuple(dict.fromkeys(fields.as_label(item, "A candidate") for item in listed))
+    if not candidates:
+        raise RecordError('"candidates" is missing or empty. This reader chooses among them.')
+    for candidate in candidates:
+        fields.check_length(candidate, "A candidate", limits.MAX_QUESTION_CHARACTERS)
+    labels = None
+    if answers := fields.answers_of(record):
+        labels = Labels((_candidate_for(answers[0], candidates),))
+    return Question(record_id, text, documents, "wikihop", candidates, labels)
+
+
+def _candidate_for(answer: str, candidates: tuple[str, ...]) -> str:
+    if answer in candidates:
+        return answer
+    alike = [item for item in candidates if item.casefold().split() == answer.casefold().split()]
+    if len(alike) != 1:
+        raise RecordError(f"The answer {answer[:80]!r} is not one of the candidates.")
+    return alike[0]
+
+
+def subject_of(query: str) -> str:
+    """A query is a relation and then its subject: `place_of_birth ada lovelace`."""
+    return query.split(maxsplit=1)[-1]

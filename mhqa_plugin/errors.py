@@ -1,0 +1,13 @@
+"""Errors that a user can mend. The command line prints them without a traceback."""
+
+
+class InputError(ValueError):
+    """A file, record or archive cannot be used. The message names it and says why."""
+
+
+class RecordError(InputError):
+    """One record is bad; those around it may be good."""
+
+    def __init__(self, message: str, record_id: str | None = None) -> None:
+        super().__init__(message)
+        self.record_id = record_id

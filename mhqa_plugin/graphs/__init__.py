@@ -1,0 +1,21 @@
+"""Entities, the graphs that they induce, and the breadth-first schedule."""
+
+from mhqa_plugin.graphs.builder import Graph, GraphBuilder, Node, NodeMention
+from mhqa_plugin.graphs.entity_graph import EntityGraphBuilder
+from mhqa_plugin.graphs.recognizer import EntityRecognizer, Mention
+from mhqa_plugin.graphs.rule_recognizer import RuleRecognizer
+from mhqa_plugin.graphs.sentence_graph import SentenceGraphBuilder
+from mhqa_plugin.graphs.spacy_recognizer import SpacyRecognizer
+
+__all__ = [
+    "EntityGraphBuilder",
+    "EntityRecognizer",
+    "Graph",
+    "GraphBuilder",
+    "Mention",
+    "Node",
+    "NodeMention",
+    "RuleRecognizer",
+    "SentenceGraphBuilder",
+    "SpacyRecognizer",
+]

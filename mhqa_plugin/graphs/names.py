@@ -1,0 +1,51 @@
+"""Finds names that are known beforehand: titles, candidates, the subject of a query."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from mhqa_plugin.corpus.text import STOP_WORDS, WORD
+from mhqa_plugin.graphs.recognizer import Mention
+
+
+class NameMatcher:
+    """Matches entity keys without regard to case, on word boundaries, longest first."""
+
+    def __init__(self, keys: Iterable[str]) -> None:
+        self._by_first_word: dict[str, list[list[str]]] = defaultdict(list)
+        for parts in sorted((key.split() for key in set(keys)), key=len, reverse=True):
+            if parts:
+                self._by_first_word[parts[0]].append(parts)
+
+    def find(self, text: str) -> list[Mention]:
+        # Folded word by word, since folding can change a text's length, and split a word (İ).
+        spans, folded = [], []
+        for match in WORD.finditer(text):
+            word = match[0].casefold()
+            for part in (word,) if word.isascii() else WORD.findall(word):
+                spans.append(match.span())
+                folded.append(part)
+        mentions: list[Mention] = []
+        free = 0
+        for index, word in enumerate(folded):
+            for parts in self._by_first_word.get(word, ()) if index >= free else ():
+                if folded[index : index + len(parts)] != parts:
+                    continue
+                start, end = spans[index][0], spans[index + len(parts) - 1][1]
+                # The novel "It" is not mentioned by every pronoun.
+                if len(parts) > 1 or word not in STOP_WORDS or text[start:end].isupper():
+                    mentions.append(Mention(start, end, " ".join(parts)))
+                    free = index + len(parts)
+                    break
+        return mentions
+
+
+def merge_mentions(names: list[Mention], recognised: list[Mention]) -> list[Mention]:
+    """All the names, and the recognised mentions that do not lie inside one."""
+    covered = {offset: name for name in names for offset in range(name.start, name.end)}
+    extra = [
+        mention
+        for mention in recognised
+        if (name := covered.get(mention.end - 1)) is None
+        or (mention.start < name.start and mention.key != name.key)
+    ]
+    return sorted(names + extra)

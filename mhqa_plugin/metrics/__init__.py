@@ -1,0 +1,5 @@
+"""AllenNLP Metrics over `scoring`."""
+
+from mhqa_plugin.metrics.question_scores import QuestionScores
+
+__all__ = ["QuestionScores"]

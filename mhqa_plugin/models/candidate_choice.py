@@ -1,0 +1,114 @@
+"""The model that chooses among candidates."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from allennlp.common import Lazy
+from allennlp.data import Vocabulary
+from allennlp.models import Model
+from torch import Tensor
+
+from mhqa_plugin.models.graph_model import GraphModel
+from mhqa_plugin.modules import BiAttention, Encoder, Reasoner
+from mhqa_plugin.modules.functional import choice_loss, masked_softmax
+from mhqa_plugin.modules.heads.candidate_score import CandidateHead
+from mhqa_plugin.modules.reasoners.messages import rounded
+from mhqa_plugin.readers.passage import CANDIDATE_CLOSES, Reading
+from mhqa_plugin.scoring import score_question
+
+
+@Model.register("candidate_choice")
+class CandidateChoiceModel(GraphModel):
+    """Registered as `candidate_choice`. The loss is the cross-entropy over the candidates.
+
+    No label says which sentences are evidence. We report the `max_evidence` best-scoring sentences
+    that mention the answer, and those on the path to the best of them.
+    """
+
+    def __init__(
+        self,
+        vocab: Vocabulary,
+        encoder: Lazy[Encoder],
+        reasoner: Lazy[Reasoner],
+        bi_attention: Lazy[BiAttention] | None = None,
+        hidden_dim: int = 128,
+        dropout: float = 0.1,
+        label_smoothing: float = 0.0,
+        max_evidence: int = 2,
+        **kwargs: Any,
+    ) -> None:
+        marked = encoder.construct(num_markers=CANDIDATE_CLOSES + 1)
+        super().__init__(vocab, marked, reasoner, bi_attention, **kwargs)
+        self.head = CandidateHead(self.dim, hidden_dim, dropout)
+        self._label_smoothing = label_smoothing
+        self._max_evidence = max_evidence
+
+    def forward(
+        self,
+        text: dict[str, Any],
+        graph: dict[str, Any],
+        candidates: dict[str, Tensor],
+        metadata: list[Reading],
+        labels: dict[str, Tensor] | None = None,
+    ) -> dict[str, Any]:
+        reasoning, layout = self.reason(text, graph)
+        parts = self.head(reasoning, layout, candidates)
+        logits, mask = parts.marker + parts.sentence + parts.paragraph, candidates["markers"] >= 0
+        output: dict[str, Any] = {"candidate_logits": logits}
+        if labels is not None:
+            right = labels["answer"].unsqueeze(1) == torch.arange(mask.size(1), device=mask.device)
+            loss = choice_loss(logits, mask, right, self._label_smoothing)
+            output["loss"] = loss if reasoning.loss is None else loss + reasoning.loss
+        if not self.training:
+            columns = parts._asdict() | {
+                "probabilities": masked_softmax(logits, mask),
+                "mentioned": candidates["mentioned"],
+            }
+            arrays = {name: values.detach().cpu().numpy() for name, values in columns.items()}
+            predictions = [
+                self._prediction({name: values[row] for name, values in arrays.items()}, reading)
+                for row, reading in enumerate(metadata)
+            ]
+            output |= {"predictions": predictions, "trace": reasoning.trace, "metadata": metadata}
+            for prediction, reading in zip(predictions, metadata, strict=True):
+                self.scores(score_question(prediction, reading.question))
+        return output
+
+    def _prediction(self, row: dict[str, np.ndarray], reading: Reading) -> dict[str, Any]:
+        question, best = reading.question, int(row["probabilities"].argmax())
+        places = np.flatnonzero(row["mentioned"][best]).tolist()
+        evidence = sorted(places, key=lambda node: -row["node_scores"][node])[: self._max_evidence]
+        parts = {name: row[name][best] for name in ("marker", "sentence", "paragraph")}
+        parts["total"] = sum(parts.values())
+        probabilities = map(rounded, row["probabilities"])
+        return {
+            "id": question.id,
+            "answer": question.candidates[best],
+            "answer_type": "candidate",
+            "confidence": rounded(row["probabilities"][best]),
+            "candidates": dict(zip(question.candidates, probabilities, strict=False)),
+            "paragraphs": [question.name_of(index) for index in reading.selection.read],
+            "reasoning": {
+                "nodes": [
+                    {
+                        "evidence": node in evidence,
+                        "sentence_score": rounded(row["node_scores"][node]) if node else None,
+                    }
+                    for node in range(len(reading.passage.nodes))
+                ],
+                "answer_node": evidence[0] if evidence else None,
+                "scores": {name: rounded(value) for name, value in parts.items()},
+            },
+        }
+
+    def make_output_human_readable(self, output_dict: dict[str, Any]) -> dict[str, Any]:
+        output = super().make_output_human_readable(output_dict)
+        output["supporting_facts"] = []
+        for reasoning in output["reasoning"]:
+            nodes = reasoning["nodes"]
+            for step in filter(None, reasoning["path"]):
+                nodes[step]["evidence"] = True
+            facts = [[node["title"], node["sentence"]] for node in nodes if node["evidence"]]
+            output["supporting_facts"].append(facts)
+        return output

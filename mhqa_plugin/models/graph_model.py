@@ -1,0 +1,70 @@
+"""The trunk of both answering models: encoder, bi-attention and reasoner."""
+
+from typing import Any
+
+from allennlp.common import Lazy
+from allennlp.data import Vocabulary
+
+from mhqa_plugin.graphs.schedule import UNREACHED, depths
+from mhqa_plugin.models.base import QuestionModel
+from mhqa_plugin.modules import BiAttention, Encoder, Layout, Reasoner, Reasoning
+from mhqa_plugin.readers.passage import Reading
+
+
+class GraphModel(QuestionModel):
+    def __init__(
+        self,
+        vocab: Vocabulary,
+        encoder: Encoder,
+        reasoner: Lazy[Reasoner],
+        bi_attention: Lazy[BiAttention] | None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(vocab, **kwargs)
+        self.encoder = encoder
+        self.bi_attention = bi_attention and bi_attention.construct(input_dim=encoder.output_dim)
+        self.dim: int = (self.bi_attention or encoder).output_dim
+        self.reasoner = reasoner.construct(input_dim=self.dim)
+
+    def reason(self, text: dict[str, Any], graph: dict[str, Any]) -> tuple[Reasoning, Layout]:
+        self.reasoner.check_graph(graph)
+        layout, tokens = Layout.of(text), self.encoder(text)
+        if self.bi_attention is not None:
+            question = tokens[:, : layout.question_length]
+            tokens = self.bi_attention(tokens, layout.token_mask, question, layout.question_mask)
+        return self.reasoner(tokens.float(), layout, graph), layout
+
+    def make_output_human_readable(self, output_dict: dict[str, Any]) -> dict[str, Any]:
+        """Completes each prediction's `reasoning`, which metrics have no need of."""
+        trace = {
+            name: values.float().cpu().numpy() for name, values in output_dict["trace"].items()
+        }
+        for row, reading in enumerate(output_dict["metadata"]):
+            reasoning = output_dict["predictions"][row]["reasoning"]
+            nodes = zip(_describe_nodes(reading), reasoning["nodes"], strict=True)
+            reasoning["nodes"] = [place | scores for place, scores in nodes]
+            reasoning |= self.reasoner.explain(
+                {name: values[row] for name, values in trace.items()},
+                reading.graph,
+                reading.passage.nodes,
+                reasoning["answer_node"],
+            )
+        return super().make_output_human_readable(output_dict)
+
+
+def _describe_nodes(reading: Reading) -> list[dict[str, Any]]:
+    nodes, question = reading.passage.nodes, reading.question
+    described: list[dict[str, Any]] = [
+        {
+            "paragraph": node.paragraph if number else None,
+            "title": question.name_of(node.paragraph) if number else None,
+            "sentence": node.sentence if number else None,
+            "text": node.text,
+            "entities": sorted(node.entities),
+        }
+        for number, node in enumerate(nodes)
+    ]
+    if reading.graph.kind == "sentences":
+        for node, depth in zip(described, depths(reading.graph.arrays["edges"]), strict=True):
+            node["depth"] = None if depth == UNREACHED else int(depth)
+    return described

@@ -1,0 +1,82 @@
+"""The model that answers with a span of the text, yes or no, and names its evidence."""
+
+from typing import Any
+
+import torch
+from allennlp.common import Lazy
+from allennlp.data import Vocabulary
+from allennlp.models import Model
+from torch import Tensor
+
+from mhqa_plugin.models.graph_model import GraphModel
+from mhqa_plugin.models.span_decoding import SpanDecoder
+from mhqa_plugin.modules import AnswerHead, AnswerScores, BiAttention, Encoder, Reasoner
+from mhqa_plugin.modules.functional import binary_loss, choice_loss
+from mhqa_plugin.readers.passage import Reading
+from mhqa_plugin.scoring import score_question
+from mhqa_plugin.scoring.selection import score_selection
+
+
+@Model.register("span_answering")
+class SpanAnsweringModel(GraphModel):
+    """Registered as `span_answering`. The loss is BFR-Graph's eq. 14, plus the reasoner's own:
+
+        start + end + type_weight * type + support_weight * support
+
+    A term whose label is unknown is masked: yes, no and lost answers add no span loss.
+    """
+
+    def __init__(
+        self,
+        vocab: Vocabulary,
+        encoder: Encoder,
+        reasoner: Lazy[Reasoner],
+        head: Lazy[AnswerHead],
+        bi_attention: Lazy[BiAttention] | None = None,
+        decoder: SpanDecoder | None = None,
+        type_weight: float = 1.0,
+        support_weight: float = 5.0,
+        label_smoothing: float = 0.0,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(vocab, encoder, reasoner, bi_attention, **kwargs)
+        # The checkpoint's scorer fits only while the states are still the encoder's.
+        fits = self.bi_attention is None or self.bi_attention.gate is not None
+        span_scorer = encoder.take_span_scorer()
+        self.head = head.construct(input_dim=self.dim, span_scorer=span_scorer if fits else None)
+        self.decoder = decoder or SpanDecoder()
+        self._type_weight = type_weight
+        self._support_weight = support_weight
+        self._label_smoothing = label_smoothing
+
+    def forward(
+        self,
+        text: dict[str, Any],
+        graph: dict[str, Any],
+        metadata: list[Reading],
+        labels: dict[str, Tensor] | None = None,
+    ) -> dict[str, Any]:
+        reasoning, layout = self.reason(text, graph)
+        scores: AnswerScores = self.head(reasoning, layout)
+        output: dict[str, Any] = scores._asdict()
+        if labels is not None:
+            loss = self._loss(scores, text["answerable"], labels)
+            output["loss"] = loss if reasoning.loss is None else loss + reasoning.loss
+        if not self.training:
+            predictions = self.decoder.decode(scores, text, metadata)
+            output |= {"predictions": predictions, "trace": reasoning.trace, "metadata": metadata}
+            for prediction, reading in zip(predictions, metadata, strict=True):
+                question, chosen = reading.question, reading.selection
+                self.scores(score_question(prediction, question))
+                chain = chosen.chain or chosen.read
+                self.scores(score_selection(question, chain, chosen.read, chosen.ranking))
+        return output
+
+    def _loss(self, scores: AnswerScores, answerable: Tensor, labels: dict[str, Tensor]) -> Tensor:
+        smoothing = self._label_smoothing
+        start = choice_loss(scores.span_start_logits, answerable, labels["starts"], smoothing)
+        end = choice_loss(scores.span_end_logits, answerable, labels["ends"], smoothing)
+        right_type = labels["answer_type"].unsqueeze(1) == torch.arange(3, device=answerable.device)
+        kind = choice_loss(scores.type_logits, torch.ones_like(right_type), right_type)
+        support = binary_loss(scores.support_logits, labels["support"])
+        return start + end + self._type_weight * kind + self._support_weight * support

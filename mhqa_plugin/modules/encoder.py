@@ -1,0 +1,142 @@
+"""The transformer, run over windows of a sequence of any length."""
+
+from typing import Any
+
+import torch
+from allennlp.common import Registrable
+from allennlp.common.checks import ConfigurationError
+from torch import Tensor, nn
+from transformers import AutoModel, AutoModelForQuestionAnswering
+
+from mhqa_plugin.modules import checkpoints
+from mhqa_plugin.modules.functional import segment_reduce, spread
+
+
+class Encoder(nn.Module, Registrable):
+    """Registered as `transformer`, the default. docs/configuration.md explains the options.
+
+    A token that several windows repeat gets the mean of its states. Longformer attends globally
+    from everything that precedes the context.
+    """
+
+    default_implementation = "transformer"
+
+    def __init__(
+        self,
+        model_name: str,
+        load_weights: bool = True,
+        squad_archive: str | None = None,
+        frozen: bool = False,
+        frozen_layers: int | None = None,
+        gradient_checkpointing: bool = False,
+        config_overrides: dict[str, Any] | None = None,
+        tokens_per_pass: int = 16384,
+        num_markers: int = 0,
+        serialization_dir: str | None = None,
+    ) -> None:
+        super().__init__()
+        config = checkpoints.encoder_config(model_name, serialization_dir, **config_overrides or {})
+        self.model_name = model_name
+        self.output_dim: int = config.hidden_size
+        self._frozen = frozen
+        self._tokens_per_pass = tokens_per_pass
+
+        architectures = config.architectures or ()
+        answers = not squad_archive and any("QuestionAnswering" in name for name in architectures)
+        kind = AutoModelForQuestionAnswering if answers else AutoModel
+        whole = checkpoints.build_transformer(
+            kind, model_name, config, load_weights and not squad_archive
+        )
+        self.transformer = whole.base_model
+        if getattr(self.transformer, "pooler", None) is not None:
+            self.transformer.pooler = None  # Unused parameters break distributed training.
+        # In a list, so that it is a parameter of no model until a head takes it.
+        self._span_scorer: list[nn.Module] = []
+        if squad_archive:
+            self._span_scorer.append(nn.Sequential(nn.Linear(self.output_dim, 2)))
+            if load_weights:
+                checkpoints.load_squad_stage(
+                    squad_archive, self.transformer, self._span_scorer[0].get_submodule("0")
+                )
+        elif answers:
+            head = [child for child in whole.children() if child is not self.transformer]
+            self._span_scorer.append(nn.Sequential(*head))
+
+        table = self.transformer.get_input_embeddings().weight.detach()
+        self.markers = None
+        if num_markers:
+            drawn = torch.randn(num_markers, table.size(1)) * table.std() + table.mean()
+            self.markers = nn.Parameter(drawn)
+        if frozen_layers is not None:
+            checkpoints.freeze_lower_layers(self.transformer, frozen_layers)
+        if frozen:
+            self.requires_grad_(False).train()
+        elif gradient_checkpointing:
+            self.transformer.gradient_checkpointing_enable({"use_reentrant": False})
+            # Only the reentrant kind needs it, and it would send gradients through frozen layers.
+            self.transformer.disable_input_require_grads()
+
+    def take_span_scorer(self) -> nn.Module | None:
+        """The checkpoint's start and end scorer, if it was trained for question answering."""
+        return self._span_scorer.pop() if self._span_scorer else None
+
+    def train(self, mode: bool = True) -> "Encoder":
+        return super().train(mode and not self._frozen)
+
+    def forward(self, text: dict[str, Any]) -> Tensor:
+        """Shape: (batch_size, num_tokens, output_dim)"""
+        checkpoints.check_same_encoder(text["encoder"], self.model_name)
+        batch_size, _, length = text["windows"].shape
+        self._check_length(length)
+        positions = text["windows"].flatten(1)
+
+        def in_windows(values: Tensor) -> Tensor:
+            return spread(values, positions).view(-1, length)
+
+        present = (positions >= 0).view(-1, length)
+        columns = (
+            in_windows(text["token_ids"]),
+            in_windows(text["type_ids"]),
+            in_windows(text["markers"] + 1),
+            in_windows(text["prefix_mask"]),
+            present,
+        )
+        rows = max(self._tokens_per_pass // length, 1)
+        parts = zip(*(column.split(rows) for column in columns), strict=True)
+        states = torch.cat([self.encode_windows(*part) for part in parts])
+        states = states.float().view(batch_size, -1, self.output_dim)
+        if text["windows"].size(1) == 1:  # Each token occurs once, in its own place.
+            return states * present.unsqueeze(-1)
+        return segment_reduce(states, positions, text["token_ids"].size(1), "mean")
+
+    def encode_windows(
+        self, token_ids: Tensor, type_ids: Tensor, markers: Tensor, prefix: Tensor, present: Tensor
+    ) -> Tensor:
+        """Arguments have the shape (num_windows, window_length). `markers` count from 1."""
+        config = self.transformer.config
+        embeddings = self.transformer.get_input_embeddings()(token_ids)
+        if self.markers is not None:
+            marked = nn.functional.embedding((markers - 1).clamp(min=0), self.markers)
+            embeddings = torch.where(markers.unsqueeze(-1) > 0, marked, embeddings)
+        # A window that is all padding still needs something to attend to.
+        attention_mask = present.long()
+        attention_mask[:, 0] = 1
+        inputs = {"inputs_embeds": embeddings, "attention_mask": attention_mask}
+        if getattr(config, "type_vocab_size", 0) > 1:
+            inputs["token_type_ids"] = type_ids
+        if config.model_type == "longformer":
+            inputs["global_attention_mask"] = prefix.long()
+        return self.transformer(**inputs).last_hidden_state
+
+    def _check_length(self, length: int) -> None:
+        limit = getattr(self.transformer.config, "max_position_embeddings", length)
+        # RoBERTa's family counts positions from beyond its padding index.
+        limit -= getattr(getattr(self.transformer, "embeddings", None), "padding_idx", -1) + 1
+        if length > limit:
+            raise ConfigurationError(
+                f"{self.model_name} reads {limit} tokens at a time, and was given {length}. "
+                f"Set dataset_reader.max_tokens to {limit} or less."
+            )
+
+
+Encoder.register("transformer")(Encoder)

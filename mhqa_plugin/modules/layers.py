@@ -1,0 +1,61 @@
+"""Small layers that several modules use."""
+
+import torch
+from torch import Tensor, nn
+
+
+class Gate(nn.Module):
+    """`states + gate * update`, with a gate per dimension that starts at zero.
+
+    A new layer behind it starts as the identity, and leaves a pretrained span head undisturbed.
+    """
+
+    def __init__(self, dim: int) -> None:
+        super().__init__()
+        self.gate = nn.Parameter(torch.zeros(dim))
+
+    def forward(self, states: Tensor, update: Tensor) -> Tensor:
+        return states + self.gate * update
+
+
+class Mlp(nn.Module):
+    """Two layers. Scores that go into a softmax need no `bias`; `silent` starts them at zero."""
+
+    def __init__(
+        self,
+        input_dim: int,
+        hidden_dim: int,
+        output_dim: int = 1,
+        bias: bool = True,
+        silent: bool = False,
+    ) -> None:
+        super().__init__()
+        self.hidden = nn.Linear(input_dim, hidden_dim)
+        self.output = nn.Linear(hidden_dim, output_dim, bias=bias)
+        if silent:
+            for parameter in self.output.parameters():
+                nn.init.zeros_(parameter)
+
+    def forward(self, states: Tensor) -> Tensor:
+        return self.output(nn.functional.gelu(self.hidden(states))).squeeze(-1)
+
+
+class BiLstm(nn.Module):
+    """A BiLSTM that padding does not affect. Packing would need the lengths on the host."""
+
+    def __init__(self, input_dim: int, hidden_dim: int, dropout: float = 0.0) -> None:
+        super().__init__()
+        self.dropout = nn.Dropout(dropout)
+        self.forwards = nn.LSTM(input_dim, hidden_dim, batch_first=True)
+        self.backwards = nn.LSTM(input_dim, hidden_dim, batch_first=True)
+
+    def forward(self, states: Tensor, mask: Tensor) -> Tensor:
+        positions = torch.arange(states.size(1), device=states.device)
+        # Reverses each sequence in place, leaving its padding behind it.
+        mirror = torch.where(mask, mask.sum(1, keepdim=True) - 1 - positions, positions)[..., None]
+        states = self.dropout(states).float()
+        # Not every processor has half-precision LSTM kernels.
+        with torch.autocast("cpu", enabled=False):
+            ahead, _ = self.forwards(states)
+            behind, _ = self.backwards(states.take_along_dim(mirror, 1))
+        return torch.cat([ahead, behind.take_along_dim(mirror, 1)], dim=-1)

@@ -1,0 +1,66 @@
+"""The interface of reasoners, and the one that does nothing."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from allennlp.common import Registrable
+from allennlp.common.checks import ConfigurationError
+from torch import Tensor, nn
+
+from mhqa_plugin.graphs import Graph, Node
+from mhqa_plugin.modules.layout import Layout
+from mhqa_plugin.modules.pooling import AttentivePooling
+
+
+@dataclass
+class Reasoning:
+    """Each of the two states carries the other's update, so that any head sees the reasoning."""
+
+    # Shape: (batch_size, num_tokens, dim)
+    tokens: Tensor
+    # Shape: (batch_size, num_nodes, dim)
+    sentences: Tensor
+    loss: Tensor | None = None
+    # Tensors with the batch as their first dimension. `Reasoner.explain` gets one row of each.
+    trace: dict[str, Tensor] = field(default_factory=dict)
+
+
+class Reasoner(nn.Module, Registrable):
+    """Takes token states and a graph. The model supplies `input_dim`."""
+
+    default_implementation = "bfr"
+    # The GraphBuilder whose arrays it reads; None if any will do.
+    graph_kind: str | None = None
+
+    def __init__(self, input_dim: int) -> None:
+        super().__init__()
+        self.pool = AttentivePooling(input_dim)
+
+    def forward(self, tokens: Tensor, layout: Layout, graph: dict[str, Any]) -> Reasoning:
+        raise NotImplementedError
+
+    def explain(
+        self, trace: dict[str, np.ndarray], graph: Graph, nodes: list[Node], target: int | None
+    ) -> dict[str, Any]:
+        """One question's `messages`, and the `path` from the question to the node `target`."""
+        return {"messages": [], "path": []}
+
+    def check_graph(self, graph: dict[str, Any]) -> None:
+        if self.graph_kind not in (None, graph["kind"]):
+            raise ConfigurationError(
+                f'{type(self).__name__} needs the "{self.graph_kind}" graph, and the reader builds '
+                f'"{graph["kind"]}". Set dataset_reader.graph.type to "{self.graph_kind}", or set '
+                "`reasoner` once in the config's settings."
+            )
+
+
+@Reasoner.register("none")
+class NoReasoner(Reasoner):
+    """Pools sentences and passes no messages. Registered as `none`."""
+
+    def __init__(self, input_dim: int) -> None:
+        super().__init__(input_dim)
+
+    def forward(self, tokens: Tensor, layout: Layout, graph: dict[str, Any]) -> Reasoning:
+        return Reasoning(tokens, self.pool(tokens, layout))

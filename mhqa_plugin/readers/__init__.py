@@ -1,0 +1,17 @@
+"""DatasetReaders: tokens, offsets, labels and graph tensors."""
+
+from mhqa_plugin.readers.base import Example, QuestionReader
+from mhqa_plugin.readers.candidates import WikiHopReader
+from mhqa_plugin.readers.selection import ChainReader, ParagraphReader
+from mhqa_plugin.readers.spans import HotpotReader, MusiqueReader, TwoWikiReader
+
+__all__ = [
+    "ChainReader",
+    "Example",
+    "HotpotReader",
+    "MusiqueReader",
+    "ParagraphReader",
+    "QuestionReader",
+    "TwoWikiReader",
+    "WikiHopReader",
+]

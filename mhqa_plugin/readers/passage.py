@@ -1,0 +1,166 @@
+"""Lays a question and its paragraphs out as one sequence of tokens, nodes and windows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from allennlp.data import Field
+from allennlp.data.fields import MetadataField
+
+from mhqa_plugin.corpus import Question
+from mhqa_plugin.graphs import Graph, Node, NodeMention
+from mhqa_plugin.readers.annotation import Document, Sentence
+from mhqa_plugin.readers.fields import ArraysField
+from mhqa_plugin.readers.tokenizer import OffsetTokenizer
+from mhqa_plugin.selection import Selection
+
+# Tokens outside the vocabulary, which the encoder embeds by itself.
+NO_MARKER, QUERY_OPENS, QUERY_CLOSES, CANDIDATE_OPENS, CANDIDATE_CLOSES = range(-1, 4)
+
+
+class Passage:
+    """The sequence `opening question candidates middle context closing`.
+
+    Each token occurs once here. The encoder reads it in windows, each with its own copy of what
+    surrounds the context, and averages the copies.
+    """
+
+    def __init__(
+        self,
+        tokenizer: OffsetTokenizer,
+        asked: Sentence,
+        documents: Sequence[Document],
+        candidates: Sequence[list[int]] = (),
+        title_entities: bool = True,
+    ) -> None:
+        self._tokenizer = tokenizer
+        self.token_ids: list[int] = []
+        self.token_to_node: list[int] = []
+        self._markers: dict[int, int] = {}
+        self.nodes: list[Node] = []
+        # For each node: its sentence, and the position of that sentence's first token.
+        self.sentences: list[Sentence] = []
+        self.first_tokens: list[int] = []
+        self.node_to_paragraph: list[int] = []
+        self.candidate_spans: list[range] = []
+
+        self._extend(tokenizer.opening, 0)
+        if candidates:
+            self._mark(QUERY_OPENS, 0)
+        self._add_node(asked, -1, -1)
+        if candidates:
+            self._mark(QUERY_CLOSES, 0)
+        self.question_length = len(self.token_ids)
+        for ids in candidates:
+            start = len(self.token_ids)
+            self._mark(CANDIDATE_OPENS, -1)
+            self._extend(ids, -1)
+            self._mark(CANDIDATE_CLOSES, -1)
+            self.candidate_spans.append(range(start, len(self.token_ids)))
+        self._extend(tokenizer.middle, -1)
+        context_start = len(self.token_ids)
+        for place, document in enumerate(documents):
+            self._add_document(document, place, title_entities)
+        self.context = range(context_start, len(self.token_ids))
+        self._extend(tokenizer.closing, -1)
+
+    def _extend(self, ids: list[int], node: int) -> None:
+        self.token_ids += ids
+        self.token_to_node += [node] * len(ids)
+
+    def _mark(self, marker: int, node: int) -> None:
+        self._markers[len(self.token_ids)] = marker
+        self._extend([0], node)
+
+    def _add_node(self, sentence: Sentence, paragraph: int, place: int, title: str = "") -> None:
+        first = len(self.token_ids)
+        self._extend(sentence.pieces.ids, len(self.nodes))
+        mentions = tuple(
+            NodeMention(key, first + start, first + end, text)
+            for key, start, end, text in sentence.mentions
+        )
+        entities = frozenset(mention.key for mention in mentions)
+        number = sentence.number if paragraph >= 0 else -1
+        self.nodes.append(Node(paragraph, number, sentence.text, entities, mentions, title))
+        self.sentences.append(sentence)
+        self.first_tokens.append(first)
+        self.node_to_paragraph.append(place)
+
+    def _add_document(self, document: Document, place: int, title_entities: bool) -> None:
+        opening, heading_start = len(self.nodes), len(self.token_ids)
+        self._extend(document.heading, opening)
+        key = document.title_key
+        for sentence in document.sentences:
+            self._add_node(sentence, document.paragraph, place, key)
+        node = self.nodes[opening]
+        if title_entities and key and key not in node.entities:
+            title = NodeMention(key, heading_start, self.first_tokens[opening], key)
+            mentions = (title, *node.mentions) if document.heading else node.mentions
+            self.nodes[opening] = node._replace(entities=node.entities | {key}, mentions=mentions)
+
+    def windows(self, size: int) -> np.ndarray:
+        """Positions in the sequence, padded with -1. Shape: (num_windows, window_length)
+
+        Candidates that would take more than half of a window's free space are dealt into groups,
+        and each group meets each slice of the context.
+        """
+        before = range(self.question_length)
+        middle = range(self.context.start - len(self._tokenizer.middle), self.context.start)
+        after = range(self.context.stop, len(self.token_ids))
+        free = size - len(before) - len(middle) - len(after)
+        groups: list[list[int]] = [[]]
+        for span in self.candidate_spans:
+            if (
+                len(self.token_ids) > size
+                and groups[-1]
+                and len(groups[-1]) + len(span) > free // 2
+            ):
+                groups.append([])
+            groups[-1] += span
+        rows = []
+        for group in groups:
+            count = max(-(-len(self.context) // (free - len(group))), 1)
+            for part in np.array_split(np.array(self.context, dtype=np.int64), count):
+                rows.append([*before, *group, *middle, *part, *after])
+        windows = np.full((len(rows), max(map(len, rows))), -1, dtype=np.int64)
+        for window, row in zip(windows, rows, strict=True):
+            window[: len(row)] = row
+        return windows
+
+    def text_field(self, window_size: int, **extra: Any) -> ArraysField:
+        positions = np.arange(len(self.token_ids))
+        markers = np.full(len(positions), NO_MARKER)
+        markers[list(self._markers)] = list(self._markers.values())
+        return ArraysField(
+            encoder=self._tokenizer.model_name,
+            token_ids=np.array(self.token_ids),
+            type_ids=(positions >= self.context.start) * self._tokenizer.context_type,
+            markers=markers,
+            prefix_mask=positions < self.context.start,
+            windows=self.windows(window_size),
+            token_to_node=np.array(self.token_to_node),
+            node_to_paragraph=np.array(self.node_to_paragraph),
+            num_paragraphs=max(self.node_to_paragraph[-1] + 1, 1),
+            question_length=self.question_length,
+            **extra,
+        )
+
+
+@dataclass
+class Reading:
+    """What a model needs to turn its scores back into text, and to score that."""
+
+    question: Question
+    selection: Selection
+    passage: Passage
+    graph: Graph
+
+    def graph_fields(self) -> dict[str, Field]:
+        graph = ArraysField(kind=self.graph.kind, depth=self.graph.depth, **self.graph.arrays)
+        return {"graph": graph, "metadata": MetadataField(self)}
+
+    def human_readable_repr(self) -> dict[str, str]:
+        return {"id": self.question.id, "question": self.question.text}
+
+    to_json = human_readable_repr

@@ -1,0 +1,141 @@
+"""Readers of the data sets whose answer is a span of the text, yes or no."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from random import Random
+from typing import Any
+
+import numpy as np
+from allennlp.common.checks import ConfigurationError
+from allennlp.data import DatasetReader, Instance
+
+from mhqa_plugin.corpus import Question
+from mhqa_plugin.graphs import EntityRecognizer, GraphBuilder, RuleRecognizer, SentenceGraphBuilder
+from mhqa_plugin.readers.annotation import Annotator, Document, Sentence, title_key
+from mhqa_plugin.readers.base import Example, QuestionReader, without_unread_text
+from mhqa_plugin.readers.passage import Passage, Reading
+from mhqa_plugin.readers.span_labels import span_labels
+from mhqa_plugin.readers.truncation import fit_to_budget
+from mhqa_plugin.selection import GoldSelector, PairSelector, ParagraphSelector, Selection
+
+TRAINING_CONTEXTS = ("gold", "gold_and_distractor", "selected")
+
+
+@dataclass
+class SpanExample(Example):
+    asked: Sentence
+    documents: list[Document]
+    truncated: bool
+
+
+@DatasetReader.register("hotpot")
+class HotpotReader(QuestionReader):
+    """Registered as `hotpot`. docs/configuration.md explains the options."""
+
+    dataset = "hotpot"
+    chain_length = 2
+
+    def __init__(
+        self,
+        model_name: str,
+        selector: ParagraphSelector | None = None,
+        recognizer: EntityRecognizer | None = None,
+        graph: GraphBuilder | None = None,
+        training_context: str = "gold",
+        max_tokens: int = 512,
+        max_sentences: int = 30,
+        show_titles: bool = True,
+        title_entities: bool = True,
+        skip_bad_records: bool = False,
+        max_instances: int | None = None,
+        serialization_dir: str | None = None,
+    ) -> None:
+        if training_context not in TRAINING_CONTEXTS:
+            raise ConfigurationError(
+                f"training_context must be one of {TRAINING_CONTEXTS}, not {training_context!r}."
+            )
+        if max_tokens < 32 or max_sentences < 1:
+            raise ConfigurationError(
+                "max_tokens must be at least 32, and max_sentences at least 1."
+            )
+        super().__init__(
+            model_name,
+            selector or PairSelector(self.chain_length, self.dataset, serialization_dir),
+            skip_bad_records,
+            max_instances=max_instances,
+            serialization_dir=serialization_dir,
+        )
+        self._annotator = Annotator(self.tokenizer, recognizer or RuleRecognizer())
+        self._graph = graph or SentenceGraphBuilder()
+        self._training_context = training_context
+        self._max_tokens = max_tokens
+        self._max_sentences = max_sentences
+        self._show_titles = show_titles
+        self._title_entities = title_entities
+
+    def select(self, questions: Sequence[Question], training: bool = False) -> list[Selection]:
+        if not training or self._training_context == "selected":
+            return super().select(questions)
+        selections = GoldSelector().select_batch(questions)
+        wants_distractor = self._training_context == "gold_and_distractor"
+        # A record without gold paragraphs trains on what the selector finds.
+        open_places = [i for i, gold in enumerate(selections) if wants_distractor or not gold.read]
+        found = super().select([questions[place] for place in open_places])
+        for place, selection in zip(open_places, found, strict=True):
+            if gold := selections[place].read:
+                read = gold + tuple(index for index in selection.ranking if index not in gold)[:1]
+                selection = Selection(read, len(read), len(gold))
+            selections[place] = selection
+        return selections
+
+    def prepare(self, question: Question, selection: Selection, training: bool = False) -> Example:
+        titles = [title_key(question.paragraphs[index].title) for index in selection.read]
+        asked, documents = self._annotator.annotate(
+            question, selection.read, titles if self._title_entities else (), self._show_titles
+        )
+        whole_question = len(asked.pieces.ids)
+        asked = asked.clipped(self._max_tokens // 3)
+        prefix = len(asked.pieces.ids) + self.tokenizer.num_special
+        kept = fit_to_budget(asked, documents, self._max_tokens - prefix, self._max_sentences)
+        return SpanExample(
+            question=without_unread_text(question, selection.read),
+            selection=selection,
+            num_tokens=prefix + sum(document.num_tokens for document in kept),
+            asked=asked,
+            documents=kept,
+            truncated=kept != documents or whole_question > len(asked.pieces.ids),
+        )
+
+    def instance(self, example: Any, shuffler: Random | None = None) -> Instance:
+        documents = example.documents
+        if shuffler is not None:
+            documents = shuffler.sample(documents, len(documents))
+        passage = Passage(self.tokenizer, example.asked, documents, (), self._title_entities)
+        answerable = np.zeros(len(passage.token_ids), dtype=bool)
+        for sentence, first in zip(passage.sentences[1:], passage.first_tokens[1:], strict=True):
+            _, starts, ends = sentence.pieces
+            answerable[first : first + len(starts)] = np.less(starts, ends)
+        graph = self._graph.build(passage.nodes)
+        return Instance(
+            {
+                "text": passage.text_field(self._max_tokens, answerable=answerable),
+                "labels": span_labels(example.question, passage),
+                **Reading(example.question, example.selection, passage, graph).graph_fields(),
+            }
+        )
+
+
+@DatasetReader.register("2wiki")
+class TwoWikiReader(HotpotReader):
+    """2WikiMultihopQA. Registered as `2wiki`."""
+
+    dataset = "2wiki"
+    chain_length = 4
+
+
+@DatasetReader.register("musique")
+class MusiqueReader(HotpotReader):
+    """MuSiQue. Each sentence of a supporting paragraph is support. Registered as `musique`."""
+
+    dataset = "musique"
+    chain_length = 4

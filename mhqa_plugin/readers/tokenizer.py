@@ -1,0 +1,73 @@
+"""An encoder's tokenizer, with character offsets and its template for a pair of texts."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from tokenizers import Tokenizer
+from transformers import AutoTokenizer
+
+from mhqa_plugin.bundle import bundled
+from mhqa_plugin.corpus.text import plain_spaces
+from mhqa_plugin.errors import InputError
+
+
+class Pieces(NamedTuple):
+    ids: list[int]
+    # Character ranges in the text as given, without white space. A blank token's is empty.
+    starts: list[int]
+    ends: list[int]
+
+
+class OffsetTokenizer:
+    def __init__(self, model_name: str, serialization_dir: str | None = None) -> None:
+        def write(folder: Path) -> None:
+            try:
+                tokenizer = AutoTokenizer.from_pretrained(model_name)
+            except (OSError, ValueError) as error:
+                raise InputError(
+                    f"The encoder {model_name!r} is neither a folder nor a model that could be "
+                    f"fetched from huggingface.co: {str(error).splitlines()[0]}"
+                ) from error
+            tokenizer.backend_tokenizer.save(str(folder / "tokenizer.json"), pretty=False)
+
+        with bundled(serialization_dir, "tokenizer", model_name, write) as folder:
+            self._backend = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self._backend.no_padding()
+        self._backend.no_truncation()
+        self.model_name = model_name
+
+        pair = self._backend.encode("a", "b")
+        first = [place for place, part in enumerate(pair.sequence_ids) if part == 0]
+        second = [place for place, part in enumerate(pair.sequence_ids) if part == 1]
+        # The special tokens of `opening question middle context closing`.
+        self.opening: list[int] = pair.ids[: first[0]]
+        self.middle: list[int] = pair.ids[first[-1] + 1 : second[0]]
+        self.closing: list[int] = pair.ids[second[-1] + 1 :]
+        self.context_type: int = pair.type_ids[second[0]]
+        self.num_special = len(self.opening) + len(self.middle) + len(self.closing)
+
+    def tokenize(self, texts: Sequence[str], leading_space: bool = True) -> list[Pieces]:
+        """Runs of white space count as one space, so the layout of a text changes no token."""
+        # `</s>` in a user's text is text. Set here, since pickling drops the switch.
+        self._backend.encode_special_tokens = True
+        return [self._tokenize(plain_spaces(text), leading_space) for text in texts]
+
+    def _tokenize(self, text: str, leading_space: bool) -> Pieces:
+        stripped = text.strip()
+        if not stripped:
+            return Pieces([], [], [])
+        lead = len(text) - len(text.lstrip())
+        places: Sequence[int] = range(lead, lead + len(stripped))
+        if "  " in stripped:
+            places = [p for p in places if text[p] != " " or text[p - 1] != " "]
+            stripped = "".join(text[place] for place in places)
+        seen = " " * leading_space + stripped
+        encoding = self._backend.encode(seen, add_special_tokens=False)
+        starts, ends = [], []
+        for start, end in encoding.offsets:
+            start += start < end and seen[start] == " "
+            first = places[min(max(start - leading_space, 0), len(places) - 1)]
+            starts.append(first)
+            ends.append(places[end - leading_space - 1] + 1 if start < end else first)
+        return Pieces(encoding.ids, starts, ends)

@@ -1,0 +1,77 @@
+"""Each data set's official figures for one question. `evaluate` and `mhqa score` share them."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from mhqa_plugin.corpus.question import Fact, Labels, Question
+from mhqa_plugin.scoring import overlap
+from mhqa_plugin.scoring.overlap import NOTHING, Overlap
+
+# A line of `allennlp predict`. A part that it lacks scores 0.
+Prediction = Mapping[str, Any]
+
+
+def _best_answer(
+    prediction: Prediction, labels: Labels, rule: Callable[[str, str], Overlap]
+) -> Overlap:
+    if prediction.get("answer") is None:
+        return NOTHING
+    scores = [rule(prediction["answer"], answer) for answer in labels.answers]
+    return Overlap(*map(max, zip(*scores, strict=True)))
+
+
+def _sentence_support(
+    prediction: Prediction, facts: Iterable[Fact], fold: Callable[[str], str]
+) -> Overlap:
+    if prediction.get("supporting_facts") is None:
+        return NOTHING
+    ours = [(fold(str(name)), index) for name, index in prediction["supporting_facts"]]
+    return overlap.set_overlap(ours, [(fold(str(name)), index) for name, index in facts])
+
+
+def _hotpot(prediction: Prediction, question: Question, labels: Labels) -> dict[str, float]:
+    answer = _best_answer(prediction, labels, overlap.hotpot_answer)
+    if labels.facts is None:
+        return answer.named()
+    support = _sentence_support(prediction, labels.facts, str)
+    return answer.named() | support.named("sp_") | overlap.joint(answer, support).named("joint_")
+
+
+def _2wiki(prediction: Prediction, question: Question, labels: Labels) -> dict[str, float]:
+    """Its joint figures multiply in evidence triples, which we do not predict; so none is given."""
+    scores = _best_answer(prediction, labels, overlap.hotpot_answer).named()
+    if labels.facts is not None:
+        scores |= _sentence_support(prediction, labels.facts, str.lower).named("sp_")
+    return scores
+
+
+def _musique(prediction: Prediction, question: Question, labels: Labels) -> dict[str, float]:
+    scores = _best_answer(prediction, labels, overlap.squad_answer).named()
+    if labels.gold:
+        chosen = prediction.get("supporting_paragraphs") or []
+        scores |= overlap.set_overlap(chosen, map(question.number_of, labels.gold)).named("sp_")
+    return scores
+
+
+def _wikihop(prediction: Prediction, question: Question, labels: Labels) -> dict[str, float]:
+    return {"accuracy": float(prediction.get("answer") == labels.answers[0])}
+
+
+_SCORERS = {"hotpot": _hotpot, "2wiki": _2wiki, "musique": _musique, "wikihop": _wikihop}
+
+
+def score_question(prediction: Prediction, question: Question) -> dict[str, float]:
+    """Fractions by their official names; only those that the question has labels for."""
+    if question.labels is None or not question.labels.answers:
+        return {}
+    return _SCORERS[question.dataset](prediction, question, question.labels)
+
+
+def mean_scores(rows: Iterable[Mapping[str, float]]) -> dict[str, float]:
+    columns: dict[str, list[float]] = defaultdict(list)
+    for row in rows:
+        for name, value in row.items():
+            columns[name].append(value)
+    return {name: math.fsum(values) / len(values) for name, values in columns.items()}

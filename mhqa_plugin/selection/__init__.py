@@ -1,0 +1,6 @@
+"""Chooses the paragraphs that the model reads. Learned selectors are in `pipeline`."""
+
+from mhqa_plugin.selection.pair_selector import PairSelector
+from mhqa_plugin.selection.selector import AllSelector, GoldSelector, ParagraphSelector, Selection
+
+__all__ = ["AllSelector", "GoldSelector", "PairSelector", "ParagraphSelector", "Selection"]

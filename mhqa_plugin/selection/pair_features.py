@@ -1,0 +1,144 @@
+"""Text features of every pair of a question's paragraphs.
+
+Archives store weights by these names, so a feature's meaning never changes; add a new one instead.
+"""
+
+import math
+from collections.abc import Collection, Hashable, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from mhqa_plugin.corpus.text import STOP_WORDS, WORD, words
+from mhqa_plugin.selection.pool import Bag, inverse_frequencies, stems
+
+_OPENING_WORDS = 25
+_COMPARING = {"both", "or", "same", "common", "share", "between"}
+
+
+class PairFeatures(NamedTuple):
+    # Places in the pool; the paragraph that covers more of the question is first.
+    # Shape: (num_pairs, 2)
+    pairs: np.ndarray
+    # Each has the shape (num_pairs,).
+    columns: dict[str, np.ndarray]
+
+
+def _holds(bags: Sequence[Collection[Hashable]], items: Sequence[Hashable]) -> np.ndarray:
+    """Shape: (len(bags), len(items))"""
+    return np.array([[item in bag for item in items] for bag in bags], dtype=float)
+
+
+def _shares(weights: Sequence[float]) -> np.ndarray:
+    return np.array(weights, dtype=float) / (math.fsum(weights) or 1.0)
+
+
+def _capitalised(text: str) -> set[str]:
+    return set(stems([word.casefold() for word in WORD.findall(text) if not word[0].islower()]))
+
+
+def pair_features(question: str, bags: list[Bag]) -> PairFeatures:
+    count = len(bags)
+    idf = inverse_frequencies(bags)
+    asked_words = words(question)
+    phrase = f" {' '.join(asked_words)} "
+    asked = sorted(set(stems(asked_words)) & idf.keys())
+    asked_bigrams = sorted({p for p in pairwise(asked_words) if not STOP_WORDS.issuperset(p)})
+    asked_names = _capitalised(question)
+
+    # What each paragraph has of the question, and what share of it each item is worth.
+    openings = [set(stems(bag.full_title_words + bag.body[:_OPENING_WORDS])) for bag in bags]
+    has_word = _holds([bag.stems for bag in bags], asked)
+    worth = _shares([idf[stem] for stem in asked])
+    views = {
+        "words": (has_word, worth),
+        "plain_words": (has_word, _shares([1.0] * len(asked))),
+        "names": (has_word, _shares([idf[stem] * (stem in asked_names) for stem in asked])),
+        "opening": (_holds(openings, asked), worth),
+        "bigrams": (
+            _holds([bag.bigrams for bag in bags], asked_bigrams),
+            _shares([1.0] * len(asked_bigrams)),
+        ),
+    }
+    single = {name: has @ share for name, (has, share) in views.items()}
+    coverage = single["words"].round(9)
+    titles = [set(stems(bag.title_words)) for bag in bags]
+
+    def title_share(place: int, found: Collection[str]) -> float:
+        total = math.fsum(idf[stem] for stem in titles[place])
+        return math.fsum(idf[stem] for stem in titles[place] if stem in found) / (total or 1.0)
+
+    named = np.array([bag.is_named_in(phrase) for bag in bags])
+    # inside[i, j]: the title of j is part of the title of i.
+    inside = np.array([[b.is_named_in(a.title_phrase or "") for b in bags] for a in bags])
+    longer = inside & ~inside.T
+    asked_alone = named & ~(longer & named[:, None]).any(axis=0)
+    # links[i, j]: the text of i mentions the title of j.
+    links = np.array([[b.is_named_in(a.phrase) for b in bags] for a in bags])
+    np.fill_diagonal(links, False)
+    clean_links = links & ~inside & ~((links @ longer) > 0)
+    new_links = clean_links & ~named[None, :]
+    partial = np.array([[title_share(j, bag.stems) for j in range(count)] for bag in bags])
+    suffixes = [set(stems(bag.full_title_words)) - titles[i] for i, bag in enumerate(bags)]
+    single |= {
+        "leads": coverage == coverage.max(),
+        "behind": coverage.max() - coverage,
+        "own_words": has_word @ (worth * (has_word.sum(axis=0) == 1)),
+        "title_asked": named,
+        "title_asked_alone": asked_alone,
+        "title_asked_length": asked_alone * np.log1p([len(bag.title_words) for bag in bags]),
+        "title_share": np.array([title_share(i, asked) for i in range(count)]),
+        "suffix_asked": np.array([not suffix.isdisjoint(asked) for suffix in suffixes]),
+        "has_suffix": np.array([bool(suffix) for suffix in suffixes]),
+        "length": np.log1p([len(bag.body) for bag in bags]) / 5,
+        "links_in": np.log1p(links.sum(axis=0)),
+        "links_out": np.log1p(clean_links.sum(axis=1)),
+    }
+
+    left, right = np.triu_indices(count, 1)
+    swap = coverage[right] > coverage[left]
+    a, b = np.where(swap, right, left), np.where(swap, left, right)
+    columns = {f"first_{name}": values[a] for name, values in single.items()}
+    columns |= {f"second_{name}": values[b] for name, values in single.items()}
+    for name, (has, share) in views.items():
+        together = np.maximum(has[a], has[b]) @ share
+        columns[f"together_{name}"] = together
+        columns[f"together_{name}_leads"] = together >= together.max() - 1e-9
+    fame = np.log1p(links.sum(axis=0))
+    directed = {
+        "link": links,
+        "clean_link": clean_links,
+        "new_link": new_links,
+        "link_from_asked": clean_links & asked_alone[:, None],
+        "link_fame": clean_links * fame[None, :],
+        "only_link": clean_links / np.maximum(clean_links.sum(axis=1, keepdims=True), 1),
+        "partial_link": partial,
+        "partial_new_link": partial * (1 - single["title_share"])[None, :],
+        "title_inside": inside,
+    }
+    for name, matrix in directed.items():
+        columns[f"{name}_forward"], columns[f"{name}_back"] = matrix[a, b], matrix[b, a]
+
+    def overlap(sets: list[set[str]]) -> np.ndarray:
+        shared = [math.fsum(idf[s] for s in sets[i] & sets[j]) for i, j in zip(a, b, strict=True)]
+        return np.log1p(shared)
+
+    linked = clean_links[a, b] | clean_links[b, a]
+    both_asked = asked_alone[a] & asked_alone[b]
+    comparing = not _COMPARING.isdisjoint(asked_words)
+    columns |= {
+        "linked": linked,
+        "linked_coverage": linked * columns["together_words"],
+        "linked_when_comparing": linked * comparing,
+        "both_asked": both_asked,
+        "both_asked_when_comparing": both_asked * comparing,
+        "titles_asked_when_comparing": comparing
+        * np.minimum(single["title_share"][a], single["title_share"][b]),
+        "other_two_asked": (asked_alone.sum() >= 2) & ~both_asked,
+        "same_title": inside[a, b] & inside[b, a],
+        "shared_words": overlap([bag.stems for bag in bags]),
+        "shared_names": overlap([(_capitalised(x.text) & x.stems) - asked_names for x in bags]),
+        "shared_opening": overlap(openings),
+    }
+    return PairFeatures(np.stack([a, b], axis=1), columns)

@@ -1,0 +1,77 @@
+"""The fast pair scorer, our default selector."""
+
+import json
+import shutil
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from allennlp.common.checks import ConfigurationError
+
+from mhqa_plugin.bundle import bundled
+from mhqa_plugin.corpus import Question
+from mhqa_plugin.selection.pair_features import pair_features
+from mhqa_plugin.selection.pool import narrowed_pool
+from mhqa_plugin.selection.selector import ParagraphSelector, Selection
+
+SHIPPED_WEIGHTS = Path(__file__).parent / "weights"
+
+
+class ScoredPairs(NamedTuple):
+    """Pairs of paragraph indices, best first. A lone paragraph makes a chain of one."""
+
+    chains: list[tuple[int, ...]]
+    scores: list[float]
+
+    @property
+    def margin(self) -> float:
+        return self.scores[0] - self.scores[1] if len(self.scores) > 1 else float("inf")
+
+
+@ParagraphSelector.register("pairs")
+class PairSelector(ParagraphSelector):
+    """Scores pairs of paragraphs, linearly in their text features. Registered as `pairs`.
+
+    The best pair starts the ranking, which grows by the paragraph that pairs best with those
+    already in it. The first `num_paragraphs` are read. `weights` is `hotpot`, `2wiki`, `musique`
+    or a file from `allennlp mhqa fit-selector`; it travels in the archive.
+    """
+
+    def __init__(
+        self, num_paragraphs: int = 2, weights: str = "hotpot", serialization_dir: str | None = None
+    ) -> None:
+        if num_paragraphs < 1:
+            raise ConfigurationError(f"num_paragraphs must be at least 1, not {num_paragraphs}.")
+        self.num_paragraphs = num_paragraphs
+
+        def write(folder: Path) -> None:
+            shipped = SHIPPED_WEIGHTS / f"{weights}.json"
+            shutil.copyfile(shipped if shipped.exists() else weights, folder / "weights.json")
+
+        with bundled(serialization_dir, "pairs", weights, write) as folder:
+            self._weights: dict[str, float] = json.loads((folder / "weights.json").read_bytes())
+
+    def score_pairs(self, question: Question) -> ScoredPairs:
+        bags = narrowed_pool(question)
+        if len(bags) < 2:
+            return ScoredPairs([(bag.index,) for bag in bags], [0.0] * len(bags))
+        pairs, columns = pair_features(question.text, bags)
+        features = np.array([columns[name] for name in self._weights], dtype=float)
+        scores = (np.array(list(self._weights.values())) @ features).round(9)
+        order = np.argsort(-scores, kind="stable")
+        chains: list[tuple[int, ...]] = [(bags[a].index, bags[b].index) for a, b in pairs[order]]
+        return ScoredPairs(chains, scores[order].tolist())
+
+    def select(self, question: Question) -> Selection:
+        return grow_selection(self.score_pairs(question).chains, self.num_paragraphs)
+
+
+def grow_selection(chains: list[tuple[int, ...]], num_paragraphs: int) -> Selection:
+    """Start from the first chain, and keep adding from the best one that touches the ranking."""
+    if not chains:
+        return Selection((), 0)
+    ranking = dict.fromkeys(chains[0])
+    while touching := next((c for c in chains if (c[0] in ranking) != (c[-1] in ranking)), None):
+        ranking |= dict.fromkeys(touching)
+    num_read = min(num_paragraphs, len(ranking))
+    return Selection(tuple(ranking), num_read, min(len(chains[0]), num_read))

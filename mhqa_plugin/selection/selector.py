@@ -1,0 +1,78 @@
+"""The interface of paragraph selectors, and the two that need no scores."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from allennlp.common import Registrable
+
+from mhqa_plugin.corpus import Question
+from mhqa_plugin.corpus.text import plain_spaces
+
+if TYPE_CHECKING:
+    import torch
+
+
+class Selection(NamedTuple):
+    """Indices of paragraphs, best first."""
+
+    ranking: tuple[int, ...]
+    # The first `num_read` go to the model.
+    num_read: int
+    # The first `chain_length` are thought to hold the evidence; 0 if the selector cannot tell.
+    chain_length: int = 0
+
+    @property
+    def read(self) -> tuple[int, ...]:
+        return self.ranking[: self.num_read]
+
+    @property
+    def chain(self) -> tuple[int, ...]:
+        return self.ranking[: self.chain_length]
+
+
+class ParagraphSelector(Registrable):
+    """Implement `select`, or `select_batch` too where batches are faster."""
+
+    default_implementation = "pairs"
+    # Every other selector is given questions without their labels.
+    uses_labels = False
+    # A selector with a network runs in the main process, on the model's device.
+    needs_device = False
+
+    def select(self, question: Question) -> Selection:
+        raise NotImplementedError
+
+    def select_batch(self, questions: Sequence[Question]) -> list[Selection]:
+        return [self.select(question) for question in questions]
+
+    def to(self, device: "torch.device") -> None:
+        pass
+
+
+def distinct_paragraphs(question: Question) -> list[int]:
+    """Indices of the paragraphs that have text, less later copies of the same one."""
+    first: dict[tuple[str, str], int] = {}
+    for index, paragraph in enumerate(question.paragraphs):
+        if paragraph.text.strip():
+            key = (plain_spaces(paragraph.title or ""), plain_spaces(paragraph.text))
+            first.setdefault(key, index)
+    return list(first.values())
+
+
+@ParagraphSelector.register("all")
+class AllSelector(ParagraphSelector):
+    """Every paragraph, in the order given. Registered as `all`."""
+
+    def select(self, question: Question) -> Selection:
+        return Selection(tuple(range(len(question.paragraphs))), len(question.paragraphs))
+
+
+@ParagraphSelector.register("gold")
+class GoldSelector(ParagraphSelector):
+    """The labelled paragraphs: an upper bound, not a result. Registered as `gold`."""
+
+    uses_labels = True
+
+    def select(self, question: Question) -> Selection:
+        gold = question.labels.gold if question.labels else ()
+        return Selection(gold, len(gold), len(gold))

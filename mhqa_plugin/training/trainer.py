@@ -1,0 +1,119 @@
+"""AllenNLP's trainer, with exact recovery, whole validation and mixed precision."""
+
+import inspect
+import os
+import zlib
+from typing import Any
+
+import torch
+import torch.distributed as dist
+from allennlp.common import Params
+from allennlp.common.checks import ConfigurationError
+from allennlp.training import GradientDescentTrainer, Trainer, TrainerCallback
+
+from mhqa_plugin.pipeline import QuestionDataLoader
+
+PRECISIONS = ("auto", "fp32", "bf16", "fp16")
+
+
+class _ScaledBackward(TrainerCallback):
+    """AllenNLP's fp16 backward pass forgets to divide by the number of accumulated batches, and
+    its checkpoints lack the scaler."""
+
+    def __init__(self, scaler: torch.amp.GradScaler) -> None:
+        super().__init__("")
+        self._scaler = scaler
+
+    def on_backward(self, trainer: Any, batch_outputs: dict[str, Any], *args: Any) -> bool:
+        self._scaler.scale(batch_outputs["loss"] / trainer.batches_in_step).backward()
+        return True
+
+    def state_dict(self) -> dict[str, Any]:
+        return self._scaler.state_dict()
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        self._scaler.load_state_dict(state_dict)
+
+
+@Trainer.register("mhqa", constructor="from_partial_objects")
+class QuestionTrainer(GradientDescentTrainer):
+    """Registered as `mhqa`. Takes all of `gradient_descent`'s options, and `precision`.
+
+    `auto` is bf16 on a GPU that has it, fp16 on an older one, and fp32 on a CPU.
+    """
+
+    def __init__(self, *args: Any, precision: str = "auto", **kwargs: Any) -> None:
+        if precision not in PRECISIONS:
+            raise ConfigurationError(f"precision must be one of {PRECISIONS}, not {precision!r}.")
+        if kwargs.get("use_amp"):
+            raise ConfigurationError('In place of use_amp, set precision to "bf16" or "fp16".')
+        # AllenNLP's constructor swallows options that it does not know.
+        if unknown := kwargs.keys() - inspect.signature(super().__init__).parameters.keys():
+            raise ConfigurationError(f"The trainer has no option {', '.join(sorted(unknown))}.")
+        super().__init__(*args, **kwargs)
+        if precision == "auto" and self.cuda_device.type == "cuda":
+            precision = "bf16" if torch.cuda.is_bf16_supported(False) else "fp16"
+        self._dtype = {"bf16": torch.bfloat16, "fp16": torch.float16}.get(precision)
+        if precision == "fp16":
+            self._scaler = torch.amp.GradScaler(self.cuda_device.type)
+            self._callbacks.append(_ScaledBackward(self._scaler))
+        self._last_batch = (-1, 0)
+
+    @classmethod
+    def from_params(cls, params: Params, *args: Any, **extras: Any) -> Trainer:
+        # Done here, since the schedule is built from the loader's length before `__init__` runs.
+        data_loader = extras.get("data_loader")
+        if not isinstance(data_loader, QuestionDataLoader):
+            raise ConfigurationError('The mhqa trainer needs data_loader.type to be "mhqa".')
+        data_loader.start_training()
+        for loader in (data_loader, extras.get("validation_data_loader")):
+            if params.get("distributed", False) and isinstance(loader, QuestionDataLoader):
+                loader.shard(dist.get_rank(), dist.get_world_size())
+        return super().from_params(params, *args, **extras)
+
+    @property
+    def batches_in_step(self) -> int:
+        """How many batches the current update accumulates; an epoch's last may have fewer."""
+        usual = self._num_gradient_accumulation_steps
+        return min(usual, len(self.data_loader) - usual * self._batches_in_epoch_completed)
+
+    def batch_outputs(self, batch: dict[str, Any], for_training: bool) -> dict[str, Any]:
+        if for_training:
+            self._reseed()
+        with torch.autocast(self.cuda_device.type, self._dtype, enabled=self._dtype is not None):
+            return super().batch_outputs(batch, for_training)
+
+    def _reseed(self) -> None:
+        """Checkpoints hold no random state, so dropout follows from the batch's place alone."""
+        step, place = self._last_batch
+        place = place + 1 if step == self._total_batches_completed else 0
+        self._last_batch = (self._total_batches_completed, place)
+        rank = dist.get_rank() if self._distributed else 0
+        torch.manual_seed(zlib.crc32(f"{self.data_loader.seed} {rank} {self._last_batch}".encode()))
+
+    def _train_epoch(self, epoch: int) -> dict[str, float]:
+        self.data_loader.epoch = epoch
+        return super()._train_epoch(epoch)
+
+    def _validation_loss(self, epoch: int) -> tuple[float, float | None, int]:
+        """Each process validates alone, or all would stop at the end of the shortest shard."""
+        if not self._distributed:
+            return super()._validation_loss(epoch)
+        wrapped: Any = self._ddp_wrapped_model  # type: ignore[has-type]
+        self._distributed, self._ddp_wrapped_model = False, None
+        try:
+            totals = super()._validation_loss(epoch)
+        finally:
+            self._distributed, self._ddp_wrapped_model = True, wrapped
+        self.model.scores.gather()
+        return totals
+
+    def _maybe_restore_checkpoint(self) -> None:
+        """`best.th` is written after an epoch's checkpoint, so a kill can fall between the two."""
+        super()._maybe_restore_checkpoint()
+        between_epochs = self._start_after_batches_in_epoch_completed == 0
+        if self._start_after_epochs_completed and self._metric_tracker.is_best_so_far():
+            self._best_model_filename = best = os.path.join(self._serialization_dir, "best.th")
+            if between_epochs and self._primary and self._moving_average is None:
+                self._save_model_state(f"{best}.part")
+                os.replace(f"{best}.part", best)

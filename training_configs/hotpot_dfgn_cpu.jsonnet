@@ -1,0 +1,1 @@
+(import 'hotpot_bfr_cpu.jsonnet') + { reasoner:: 'dfgn' }
