@@ -1,0 +1,74 @@
+"""Everything that the page shows of one record."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import ClassVar
+
+from mhqa_plugin.corpus import Question
+from mhqa_plugin.explain.page.context import Context, describe_context
+from mhqa_plugin.explain.page.drawing import Drawing, draw
+from mhqa_plugin.explain.page.entity_view import MaskTable, entity_view, mask_table
+from mhqa_plugin.explain.page.graph_view import GraphView
+from mhqa_plugin.explain.page.relevance import key_sentences, relevant_part
+from mhqa_plugin.explain.page.score_parts import Breakdown, Choices, breakdown, choices
+from mhqa_plugin.explain.page.sentence_view import sentence_view
+from mhqa_plugin.scoring import Prediction, score_question
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A record that could not be read."""
+
+    id: str
+    message: str
+    verdict: ClassVar[str] = "error"
+
+
+@dataclass(frozen=True)
+class Case:
+    question: Question
+    answer: str
+    # Where the path leads. Yes and no lie in no sentence.
+    goal: str
+    confidence: float
+    scores: dict[str, float]
+    context: Context
+    # The whole graph, and the part of it that is drawn.
+    graph: GraphView
+    drawing: Drawing | None
+    masks: MaskTable | None
+    breakdown: Breakdown | None
+    choices: Choices
+
+    @property
+    def verdict(self) -> str:
+        return verdict_of(self.scores)
+
+
+def verdict_of(scores: Mapping[str, float]) -> str:
+    if not scores:
+        return "unlabelled"
+    if scores.get("em") or scores.get("accuracy"):
+        return "right"
+    return "partial" if scores.get("f1") else "wrong"
+
+
+def describe_case(question: Question, prediction: Prediction) -> Case:
+    reasoning = prediction["reasoning"]
+    key = key_sentences(question, reasoning)
+    graph = (entity_view if "entities" in reasoning else sentence_view)(reasoning, key)
+    part = relevant_part(graph)
+    drawn = {vertex.node for vertex in part.vertices.values()}
+    return Case(
+        question=question,
+        answer=prediction["answer"],
+        goal="best evidence" if prediction["answer_type"] in ("yes", "no") else "answer",
+        confidence=prediction["confidence"],
+        scores=score_question(prediction, question),
+        context=describe_context(question, prediction, key, drawn),
+        graph=graph,
+        drawing=draw(part, graph) if len(part.vertices) > 1 else None,
+        masks=mask_table(reasoning),
+        breakdown=breakdown(reasoning),
+        choices=choices(question, prediction),
+    )

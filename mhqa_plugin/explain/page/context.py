@@ -1,0 +1,168 @@
+"""The paragraphs that were read, and the gold ones that were not."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+from mhqa_plugin.corpus import Question
+from mhqa_plugin.explain.page.marking import Piece, marked_sentence
+from mhqa_plugin.explain.page.wording import heading
+from mhqa_plugin.scoring import Prediction
+
+# In a context of more sentences, those that do not bear on the answer are folded away.
+LONG_CONTEXT = 40
+
+
+@dataclass(frozen=True)
+class Line:
+    sentence: int
+    pieces: list[Piece]
+    # Its place in the prediction's `nodes`; None if the model did not see it.
+    node: int | None
+    evidence: bool
+    # None where the labels cannot tell.
+    supporting: bool | None
+    support: float | None
+    score: float | None
+
+
+@dataclass(frozen=True)
+class Fold:
+    """A run of sentences, as plain text."""
+
+    count: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Passage:
+    title: str
+    read: bool
+    gold: bool
+    score: float | None
+    rows: list[Line | Fold]
+
+
+@dataclass(frozen=True)
+class Context:
+    passages: list[Passage]
+    # Paragraphs of a long context in which nothing bears on the answer, as title and text.
+    folded: list[tuple[str, str]]
+    # Titles of the paragraphs that were neither read nor gold.
+    unread: list[str]
+    # Gold evidence that the record names and does not contain.
+    absent: list[tuple[str, int]]
+    num_read: int
+    num_sentences: int
+    has_support: bool
+    # The cascade head scores only tokens, and reports zeros for the rest.
+    has_scores: bool
+    # Whether the labels name sentences, and not only paragraphs.
+    has_facts: bool
+
+    @property
+    def misses_gold(self) -> bool:
+        return any(not passage.read for passage in self.passages)
+
+
+def describe_context(
+    question: Question, prediction: Prediction, key: list[int], drawn: set[int]
+) -> Context:
+    """Of a long context, the paragraphs with `key` nodes are open, at those and the `drawn`."""
+    nodes = prediction["reasoning"]["nodes"]
+    read: dict[int, dict[int, int]] = defaultdict(dict)
+    for number, node in enumerate(nodes[1:], 1):
+        read[node["paragraph"]][node["sentence"]] = number
+    is_long = len(nodes) - 1 > LONG_CONTEXT
+    essential = {*key, *(number for number, node in enumerate(nodes) if node["evidence"])}
+    gold = _gold_paragraphs(question, list(read))
+
+    passages, folded = [], []
+    for index in dict.fromkeys([*read, *gold]):
+        numbers = read.get(index, {})
+        if is_long and index not in gold and essential.isdisjoint(numbers.values()):
+            folded.append((heading(question.name_of(index)), question.paragraphs[index].text))
+            continue
+        shown = essential | drawn if is_long else set(numbers.values())
+        first: dict[str, Any] = nodes[min(numbers.values())] if numbers else {}
+        passages.append(
+            Passage(
+                title=heading(question.name_of(index)),
+                read=bool(numbers),
+                gold=index in gold,
+                score=first.get("paragraph_score"),
+                rows=_rows(question, prediction, index, numbers, shown),
+            )
+        )
+    others = (i for i in range(len(question.paragraphs)) if i not in read and i not in gold)
+    return Context(
+        passages=passages,
+        folded=folded,
+        unread=[heading(question.name_of(index)) for index in others],
+        absent=_absent_facts(question),
+        num_read=len(read),
+        num_sentences=len(nodes) - 1,
+        has_support=any(node.get("support") is not None for node in nodes),
+        has_scores=any(node["sentence_score"] or node.get("paragraph_score") for node in nodes),
+        has_facts=bool(question.labels and question.labels.facts is not None),
+    )
+
+
+def _rows(
+    question: Question, prediction: Prediction, index: int, numbers: dict[int, int], shown: set[int]
+) -> list[Line | Fold]:
+    sentences = question.paragraphs[index].sentences
+
+    def line(sentence: int) -> Line:
+        number = numbers.get(sentence)
+        node = prediction["reasoning"]["nodes"][number] if number else {}
+        return Line(
+            sentence=sentence,
+            pieces=marked_sentence(question, prediction, index, sentence),
+            node=number,
+            evidence=node.get("evidence", False),
+            supporting=question.is_supporting(index, sentence),
+            support=node.get("support"),
+            score=node.get("sentence_score"),
+        )
+
+    def is_open(sentence: int) -> bool:
+        if numbers.get(sentence) in shown or question.is_supporting(index, sentence):
+            return True
+        return sentence not in numbers and len(sentences) <= LONG_CONTEXT
+
+    rows: list[Line | Fold] = []
+    for opened, group in groupby((n for n, text in enumerate(sentences) if text.strip()), is_open):
+        run = list(group)
+        if opened:
+            rows += map(line, run)
+        else:
+            rows.append(Fold(len(run), " ".join(sentences[number].strip() for number in run)))
+    return rows
+
+
+def _gold_paragraphs(question: Question, read: list[int]) -> list[int]:
+    """A record may repeat a paragraph. The copy that was read then stands for it."""
+    paragraphs = question.paragraphs
+
+    def identity(index: int) -> tuple[str | None, tuple[str, ...]]:
+        return paragraphs[index].title, tuple(paragraphs[index].text.split())
+
+    gold = question.labels.gold if question.labels else ()
+    if question.dataset == "musique":  # Its metric tells the copies apart.
+        return list(gold)
+    copies = {identity(index): index for index in reversed(read)} if gold else {}
+    return [copies.get(identity(index), index) for index in gold]
+
+
+def _absent_facts(question: Question) -> list[tuple[str, int]]:
+    if question.labels is None or question.labels.facts is None:
+        return []
+    present = {
+        (question.name_of(index), sentence)
+        for index in question.labels.gold
+        for sentence in range(len(question.paragraphs[index].sentence_spans))
+    }
+    absent = (fact for fact in dict.fromkeys(question.labels.facts) if fact not in present)
+    return [(heading(name), sentence) for name, sentence in absent]

@@ -1,0 +1,47 @@
+"""Cuts sentences at the answer. Offsets count code points, so the browser never sees them."""
+
+import re
+from typing import NamedTuple
+
+from mhqa_plugin.corpus import Question
+from mhqa_plugin.scoring import Prediction
+
+
+class Piece(NamedTuple):
+    text: str
+    # "answer", "gold" or nothing.
+    mark: str = ""
+
+
+def marked_sentence(
+    question: Question, prediction: Prediction, paragraph: int, sentence: int
+) -> list[Piece]:
+    start, end = question.paragraphs[paragraph].sentence_spans[sentence]
+    text = question.paragraphs[paragraph].text[start:end]
+    ranges = []
+    span = prediction.get("answer_span")
+    if span and span["paragraph"] == paragraph and start <= span["start"] < end:
+        ranges.append((span["start"] - start, span["end"] - start, "answer"))
+    if question.candidates:
+        ranges += _occurrences(prediction["answer"], text, "answer")
+    gold = question.labels.answers[0] if question.labels and question.labels.answers else ""
+    if question.candidates or (
+        gold not in ("yes", "no") and question.is_supporting(paragraph, sentence)
+    ):
+        ranges += [
+            (first, last, mark)
+            for first, last, mark in _occurrences(gold, text, "gold")
+            if all(last <= other[0] or other[1] <= first for other in ranges)
+        ]
+    pieces, done = [], 0
+    for first, last, mark in sorted(ranges):
+        pieces += [Piece(text[done:first]), Piece(text[first:last], mark)]
+        done = last
+    return [piece for piece in (*pieces, Piece(text[done:])) if piece.text]
+
+
+def _occurrences(phrase: str, text: str, mark: str) -> list[tuple[int, int, str]]:
+    if not phrase.strip():
+        return []
+    found = re.finditer(rf"(?<!\w){re.escape(phrase.strip())}(?!\w)", text, re.IGNORECASE)
+    return [(match.start(), match.end(), mark) for match in found]

@@ -1,0 +1,32 @@
+"""One self-contained HTML page that shows how each question was answered. No torch."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from mhqa_plugin.corpus import Question
+from mhqa_plugin.explain.page.case import Case, Failure, describe_case
+from mhqa_plugin.explain.page.rendering import render_page
+from mhqa_plugin.scoring import mean_scores
+
+
+def render_report(cases: Sequence[tuple[Question | None, dict[str, Any]]], title: str) -> str:
+    """Each case is a question with its prediction, or None with `{"id": ..., "error": ...}`.
+
+    The address `report.html#q3` opens the third case. docs/report.md describes the page.
+    """
+    described = [
+        Failure(str(prediction["id"]), prediction["error"])
+        if question is None
+        else describe_case(question, prediction)
+        for question, prediction in cases
+    ]
+    scored = [case.scores for case in described if isinstance(case, Case) and case.scores]
+    return render_page(
+        title=title,
+        cases=described,
+        counts=Counter(case.verdict for case in described),
+        num_scored=len(scored),
+        num_unread_gold=sum(isinstance(c, Case) and c.context.misses_gold for c in described),
+        overall=mean_scores(scored),
+    )
