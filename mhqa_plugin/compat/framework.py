@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
+from pathlib import PureWindowsPath
 from types import SimpleNamespace, UnionType
 from typing import Any, Union
 
@@ -61,6 +62,13 @@ def use_current_amp(module: Any) -> None:
     )
 
 
+def _plain_member(member: tarfile.TarInfo) -> tarfile.TarInfo:
+    path = PureWindowsPath(member.name)  # It splits at either slash.
+    if path.anchor or ".." in path.parts or not (member.isfile() or member.isdir()):
+        raise tarfile.TarError(f"{member.name!r} is a link, or lies outside the destination")
+    return member
+
+
 @after_import("allennlp.models.archival")
 def extract_safely(module: Any) -> None:
     """A member named `../x` would be written outside the temporary folder."""
@@ -70,7 +78,9 @@ def extract_safely(module: Any) -> None:
         folder = tempfile.mkdtemp()
         try:
             with tarfile.open(archive_file, "r:gz") as archive:
-                archive.extractall(folder, filter="data")
+                # Python 3.11 has extraction filters only from 3.11.4 on.
+                archive.extraction_filter = getattr(tarfile, "data_filter", None)
+                archive.extractall(folder, map(_plain_member, archive))
         except (tarfile.TarError, EOFError, zlib.error) as error:
             shutil.rmtree(folder)
             raise InputError(f"{archive_file} is not a usable model archive: {error}.") from error

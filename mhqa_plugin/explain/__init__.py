@@ -1,0 +1,1 @@
+"""Shows what a model and its reader did: the HTML report, analysis and inspection."""

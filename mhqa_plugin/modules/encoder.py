@@ -72,7 +72,7 @@ class Encoder(nn.Module, Registrable):
         if frozen:
             self.requires_grad_(False).train()
         elif gradient_checkpointing:
-            self.transformer.gradient_checkpointing_enable({"use_reentrant": False})
+            self.transformer.activation_checkpointing_enable({"use_reentrant": False})
             # Only the reentrant kind needs it, and it would send gradients through frozen layers.
             self.transformer.disable_input_require_grads()
 

@@ -82,7 +82,7 @@ class QuestionDataLoader(DataLoader):
         """The encoder's tokenizer has indexed everything."""
 
     def __len__(self) -> int:
-        count = -(-len(self._questions) // self.batch_size)
+        count = -(-len(self._prepared()) // self.batch_size)
         if self._training:
             return -(-count // self._world_size)
         return len(range(self._rank, count, self._world_size))
@@ -92,6 +92,10 @@ class QuestionDataLoader(DataLoader):
             self._examples = prepare_examples(
                 self.reader, self._questions, self._training, self._num_workers
             )
+            if self._training:
+                self._examples = [example for example in self._examples if example.num_tokens]
+            if not self._examples:
+                raise InputError("The reader found nothing to train on in any record.")
         return self._examples
 
     def _batches(self) -> list[list[int]]:

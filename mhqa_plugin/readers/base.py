@@ -25,7 +25,7 @@ class Example:
 
     question: Question
     selection: Selection
-    # Batches are made of examples of about one length.
+    # Batches are made of examples of about one length. Training leaves out those of length 0.
     num_tokens: int
 
 
@@ -38,6 +38,8 @@ class QuestionReader(DatasetReader):
     """
 
     dataset: str
+    # False for the readers that train a selector.
+    builds_graphs = True
 
     def __init__(
         self,

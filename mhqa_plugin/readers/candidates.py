@@ -89,7 +89,7 @@ class WikiHopReader(QuestionReader):
         return ChoiceExample(
             question=question,
             selection=selection,
-            num_tokens=sum(document.num_tokens for document in documents),
+            num_tokens=len(asked.pieces.ids) + sum(document.num_tokens for document in documents),
             asked=asked._replace(mentions=tuple(mentions)),
             documents=documents,
             candidate_ids=[

@@ -44,5 +44,6 @@ def _stack(arrays: list[np.ndarray]) -> torch.Tensor:
     dtype = arrays[0].dtype
     batch = np.full((len(arrays), *shape), -1 if dtype.kind == "i" else 0, dtype=dtype)
     for row, array in enumerate(arrays):
-        batch[(row, *map(slice, array.shape))] = array
+        corner: Any = (row, *map(slice, array.shape))
+        batch[corner] = array
     return torch.from_numpy(batch)

@@ -36,6 +36,8 @@ class ScoringExample(Example):
 
 
 class ScoringReader(QuestionReader):
+    builds_graphs = False
+
     def __init__(self, model_name: str, dataset: str, max_tokens: int, **kwargs: Any) -> None:
         if dataset not in PARSERS or dataset == "wikihop":
             raise ConfigurationError(f"dataset must be hotpot, 2wiki or musique, not {dataset!r}.")
@@ -124,8 +126,8 @@ class ParagraphReader(ScoringReader):
 class ChainReader(ScoringReader):
     """The fast scorer's best `num_chains` pairs, for the re-ranker. Registered as `chains`.
 
-    Training skips the network where the fast scorer's lead exceeds `training_margin`: there is
-    little to learn from those questions, and the cascade will not ask about them.
+    Training skips the questions where the fast scorer's lead exceeds `training_margin`: there is
+    little to learn from them, and the cascade will not ask about them.
     """
 
     def __init__(

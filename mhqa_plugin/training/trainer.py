@@ -8,7 +8,8 @@ from typing import Any
 import torch
 import torch.distributed as dist
 from allennlp.common import Params
-from allennlp.common.checks import ConfigurationError
+from allennlp.common.checks import ConfigurationError, check_for_gpu
+from allennlp.common.util import int_to_device
 from allennlp.training import GradientDescentTrainer, Trainer, TrainerCallback
 
 from mhqa_plugin.pipeline import QuestionDataLoader
@@ -42,6 +43,9 @@ class QuestionTrainer(GradientDescentTrainer):
     `auto` is bf16 on a GPU that has it, fp16 on an older one, and fp32 on a CPU.
     """
 
+    _distributed: bool
+    _ddp_wrapped_model: Any
+
     def __init__(self, *args: Any, precision: str = "auto", **kwargs: Any) -> None:
         if precision not in PRECISIONS:
             raise ConfigurationError(f"precision must be one of {PRECISIONS}, not {precision!r}.")
@@ -66,6 +70,11 @@ class QuestionTrainer(GradientDescentTrainer):
         if not isinstance(data_loader, QuestionDataLoader):
             raise ConfigurationError('The mhqa trainer needs data_loader.type to be "mhqa".')
         data_loader.start_training()
+        device = params.get("cuda_device", None)
+        if device is None:
+            device = 0 if torch.cuda.is_available() else -1
+        check_for_gpu(device)
+        data_loader.set_target_device(int_to_device(device))
         for loader in (data_loader, extras.get("validation_data_loader")):
             if params.get("distributed", False) and isinstance(loader, QuestionDataLoader):
                 loader.shard(dist.get_rank(), dist.get_world_size())
@@ -99,7 +108,7 @@ class QuestionTrainer(GradientDescentTrainer):
         """Each process validates alone, or all would stop at the end of the shortest shard."""
         if not self._distributed:
             return super()._validation_loss(epoch)
-        wrapped: Any = self._ddp_wrapped_model  # type: ignore[has-type]
+        wrapped = self._ddp_wrapped_model
         self._distributed, self._ddp_wrapped_model = False, None
         try:
             totals = super()._validation_loss(epoch)

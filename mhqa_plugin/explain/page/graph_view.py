@@ -55,7 +55,7 @@ class GraphView:
     messages: list[Message]
     # Vertices, from the question to the answer.
     path: list[int]
-    # Whether the prediction lists only its strongest messages.
+    # Whether the prediction lists only some of its messages.
     abridged: bool = False
 
     @property

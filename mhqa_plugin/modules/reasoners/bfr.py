@@ -64,7 +64,8 @@ class BfrReasoner(Reasoner):
     ) -> dict[str, Any]:
         count = len(nodes)
         attention = trace["attention"][:, :count, :count]
-        path = strongest_path(attention, np.arange(count) == 0, [] if target is None else [target])
+        start = np.arange(count) == 0
+        path = strongest_path(attention, start, [] if target is None else [target])
         return {
             "messages": [
                 {
@@ -75,7 +76,7 @@ class BfrReasoner(Reasoner):
                     "attention": rounded(attention[hop, i, j]),
                     "entities": sorted(nodes[i].entities & nodes[j].entities),
                 }
-                for hop, i, j in listed_messages(attention, path)
+                for hop, i, j in listed_messages(attention, start, path)
             ],
             "path": [node for node, _ in groupby(path)],
         }

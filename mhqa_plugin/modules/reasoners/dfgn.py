@@ -148,7 +148,7 @@ class DfgnReasoner(Reasoner):
                     "from_entity": j,
                     "to_entity": i,
                 }
-                for hop, i, j in listed_messages(attention, path)
+                for hop, i, j in listed_messages(attention, start, path)
             ],
             "path": [0, *(node for node, _ in groupby(mentions[m][0] for m in path))]
             if path

@@ -30,11 +30,22 @@ def strongest_path(attention: np.ndarray, start: np.ndarray, targets: list[int])
     return held[::-1]
 
 
-def listed_messages(attention: np.ndarray, path: list[int]) -> list[tuple[int, int, int]]:
-    """(hop from 0, receiver, sender) of the strongest messages and of those on the path."""
+def listed_messages(
+    attention: np.ndarray, start: np.ndarray, path: list[int]
+) -> list[tuple[int, int, int]]:
+    """(hop from 0, receiver, sender) of the messages on the path, and of MAX_MESSAGES others.
+
+    First come those that bring word from `start` to a node for the first time, then the strongest.
+    """
+    priority, reached = attention.astype(float), start > 0
+    for hop, weights in enumerate(attention):
+        arriving = weights * reached[None, :]
+        newly = np.flatnonzero(arriving.any(axis=1) & ~reached)
+        priority[hop, newly, arriving[newly].argmax(axis=1)] += len(attention) - hop
+        reached[newly] = True
     sent = np.argwhere(attention > 0)
     sent = sent[sent[:, 1] != sent[:, 2]]
-    order = np.argsort(-attention[tuple(sent.T)], kind="stable")[:MAX_MESSAGES]
+    order = np.argsort(-priority[tuple(sent.T)], kind="stable")[:MAX_MESSAGES]
     on_path = {(hop, i, j) for hop, (j, i) in enumerate(pairwise(path)) if i != j}
     return sorted(on_path.union(map(tuple, sent[order].tolist())))
 

@@ -1,0 +1,121 @@
+"""Answers questions from Python: `load(archive).answer(question, paragraphs)`."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from allennlp.common.plugins import import_plugins
+from allennlp.models import load_archive
+from allennlp.predictors import Predictor
+
+from mhqa_plugin.corpus import Question
+from mhqa_plugin.corpus.question import Name
+from mhqa_plugin.errors import InputError, RecordError
+from mhqa_plugin.models.graph_model import GraphModel
+from mhqa_plugin.predictors import QuestionPredictor
+
+Paragraphs = Mapping[str, str | Sequence[str]] | Sequence[Any] | str
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """`text` is `[start:end]` of the caller's paragraph, or of its sentences joined as given."""
+
+    # The paragraph's place among those given, and its title or, if it has none, that place.
+    paragraph: int
+    title: Name
+    sentence: int
+    start: int
+    end: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Answer:
+    id: str
+    text: str
+    # "span", "yes", "no" or "candidate".
+    type: str
+    confidence: float
+    # Where a span answer stands; None for the other types.
+    span: Excerpt | None
+    evidence: list[Excerpt]
+    # The sentences that the strongest chain of messages passed, from the question to the answer.
+    path: list[Excerpt]
+    paragraphs: list[Name]
+    # Each candidate's probability; empty unless the model chooses among candidates.
+    candidates: dict[str, float]
+    # As `allennlp predict` writes it.
+    reasoning: dict[str, Any] = field(repr=False)
+
+
+class Answerer:
+    """A loaded archive. Bad input raises `mhqa_plugin.errors.InputError`, a ValueError."""
+
+    def __init__(self, predictor: QuestionPredictor) -> None:
+        self.predictor = predictor
+
+    def answer(
+        self, question: str, paragraphs: Paragraphs, candidates: Sequence[str] | None = None
+    ) -> Answer:
+        """`paragraphs` is a title-to-text map, a list of texts, or any form in docs/data.md."""
+        record = {"question": question, "paragraphs": paragraphs, "candidates": candidates}
+        return self._answer([self.predictor.parse(record)])[0]
+
+    def answer_batch(self, records: Iterable[Mapping[str, Any] | tuple[Any, ...]]) -> list[Answer]:
+        """Each record is a dict as in a data file, or a tuple of `answer`'s arguments."""
+        questions = []
+        for number, record in enumerate(records, 1):
+            if isinstance(record, tuple):
+                record = dict(zip(("question", "paragraphs", "candidates"), record, strict=False))
+            try:
+                questions.append(self.predictor.parse(record, str(number)))
+            except RecordError as error:
+                raise RecordError(f"Record {number}: {error}", error.record_id) from None
+        return self._answer(questions)
+
+    def _answer(self, questions: list[Question]) -> list[Answer]:
+        return list(map(_typed, questions, self.predictor.predict_questions(questions)))
+
+
+def _typed(question: Question, prediction: dict[str, Any]) -> Answer:
+    reasoning = prediction["reasoning"]
+    nodes = reasoning["nodes"]
+
+    def excerpt(node: dict[str, Any], place: dict[str, int] | None = None) -> Excerpt:
+        paragraph = question.paragraphs[node["paragraph"]]
+        if place is None:
+            start, end = paragraph.sentence_spans[node["sentence"]]
+            end = start + len(node["text"].rstrip())
+            start = end - len(node["text"].strip())
+        else:
+            start, end = place["start"], place["end"]
+        text = paragraph.text[start:end]
+        return Excerpt(node["paragraph"], node["title"], node["sentence"], start, end, text)
+
+    span = prediction.get("answer_span")
+    return Answer(
+        id=prediction["id"],
+        text=prediction["answer"],
+        type=prediction["answer_type"],
+        confidence=prediction["confidence"],
+        span=excerpt(nodes[reasoning["answer_node"]], span) if span else None,
+        evidence=[excerpt(node) for node in nodes if node["evidence"]],
+        path=[excerpt(nodes[step]) for step in reasoning["path"][1:]],
+        paragraphs=prediction["paragraphs"],
+        candidates=prediction.get("candidates", {}),
+        reasoning=reasoning,
+    )
+
+
+def load(
+    archive: str | os.PathLike[str], cuda_device: int = -1, overrides: str | dict[str, Any] = ""
+) -> Answerer:
+    """Load a `model.tar.gz` or a run folder. The other arguments are those of `load_archive`."""
+    import_plugins()
+    loaded = load_archive(archive, cuda_device=cuda_device, overrides=overrides)
+    if not isinstance(loaded.model, GraphModel):
+        kind = type(loaded.model).__name__
+        raise InputError(f"{archive} holds a {kind}, which is not a multi-hop answering model.")
+    return Answerer(Predictor.from_archive(loaded))

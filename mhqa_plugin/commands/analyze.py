@@ -1,0 +1,41 @@
+"""Report message quality and counts, depths, reach, scores by type and wrong answers."""
+
+from argparse import ArgumentParser, Namespace
+
+from allennlp.common import Tqdm
+from more_itertools import chunked
+
+from mhqa_plugin.api import load
+from mhqa_plugin.commands.common import add_model_options, is_config, reader_of_config, write_json
+from mhqa_plugin.corpus.files import refuse_overwriting
+from mhqa_plugin.explain.answer_analysis import AnswerAnalysis
+from mhqa_plugin.explain.graph_analysis import GraphAnalysis
+from mhqa_plugin.readers.base import SELECTION_BLOCK
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("archive", help="an archive, or a config for the graph's figures alone")
+    parser.add_argument("data", nargs="+", help="labelled records")
+    parser.add_argument("-o", "--output", help="write the JSON here, not to standard output")
+    parser.add_argument("--sample", type=int, default=20, help="how many wrong answers to list")
+    add_model_options(parser)
+
+
+def run(args: Namespace) -> None:
+    refuse_overwriting(args.output, args.archive, *args.data)
+    if is_config(args.archive):
+        predictor, reader = None, reader_of_config(args.archive, args.overrides)
+    else:
+        predictor = load(args.archive, args.cuda_device, args.overrides).predictor
+        reader = predictor.reader
+    graphs, answers = GraphAnalysis(), AnswerAnalysis()
+    questions = Tqdm.tqdm(reader.questions(args.data, labelled=True), desc="analysing")
+    for block in chunked(questions, SELECTION_BLOCK):
+        examples = reader.examples(block)
+        for example in examples:
+            graphs.add(reader.instance(example)["metadata"].metadata)
+        if predictor is not None:
+            for pair in zip(block, predictor.predict_examples(examples), strict=True):
+                answers.add(*pair)
+    report = graphs.report() | (answers.report(max(args.sample, 0)) if predictor else {})
+    write_json(report, args.output)

@@ -1,0 +1,102 @@
+"""What the commands share: short errors, quiet logs, output and readers."""
+
+import json
+import logging
+import os
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable, Iterable, Iterator
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+from allennlp.common import Params
+from allennlp.common.checks import ConfigurationError
+from allennlp.data import DatasetReader
+
+from mhqa_plugin.corpus.files import replacing
+from mhqa_plugin.errors import InputError
+from mhqa_plugin.readers import QuestionReader
+
+Command = Callable[[Namespace], Any]
+
+
+def with_short_errors(command: Command) -> Command:
+    """What a user can mend ends the command with one line. ALLENNLP_DEBUG keeps the traceback."""
+
+    @wraps(command)
+    def run(args: Namespace) -> Any:
+        try:
+            return command(args)
+        except BrokenPipeError:  # As in `allennlp predict ... | head`.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            sys.exit(1)
+        except (InputError, ConfigurationError, OSError) as error:
+            if os.environ.get("ALLENNLP_DEBUG"):
+                raise
+            print(f"\nerror: {error}", file=sys.stderr)
+            sys.exit(1)
+
+    return run
+
+
+def quieten_logs() -> None:
+    """AllenNLP logs each config value as it loads an archive. ALLENNLP_LOG_LEVEL brings it back."""
+    if not os.environ.keys() & {"ALLENNLP_LOG_LEVEL", "ALLENNLP_DEBUG"}:
+        logging.getLogger().setLevel(logging.WARNING)
+
+
+def add_model_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--cuda-device", type=int, default=-1, help="id of the GPU to use")
+    parser.add_argument("--overrides", default="", help="JSON that overrides the config")
+
+
+def write_json(value: Any, path: str | None = None) -> None:
+    if path is None:
+        print(json.dumps(value, indent=2))
+        return
+    with replacing(path) as stream:
+        print(json.dumps(value, indent=2), file=stream)
+
+
+def is_config(path: str) -> bool:
+    return Path(path).suffix in (".jsonnet", ".json")
+
+
+def read_config(path: str, overrides: str) -> Params:
+    try:
+        return Params.from_file(path, overrides)
+    except (RuntimeError, ValueError) as error:  # From jsonnet, or an override of an unknown key.
+        raise ConfigurationError(f"{path} with its overrides is not valid: {error}") from error
+
+
+def reader_of_config(path: str, overrides: str, training: bool = False) -> QuestionReader:
+    config = read_config(path, overrides)
+    separate = not training and "validation_dataset_reader" in config
+    reader = DatasetReader.from_params(config.pop(f"{'validation_' * separate}dataset_reader"))
+    if not isinstance(reader, QuestionReader) or not reader.builds_graphs:
+        raise ConfigurationError(f"{path} is not the config of a multi-hop answering model.")
+    return reader
+
+
+class BadRecords:
+    """Reports error lines as they pass, and sets the exit status once the rest are done."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self.answered = 0
+
+    def watch(self, results: Iterable[tuple[Any, dict[str, Any]]]) -> Iterator[Any]:
+        for question, prediction in results:
+            if question is None:
+                self.count += 1
+                print(f"\nerror: {prediction['error']}", file=sys.stderr)
+            else:
+                self.answered += 1
+            yield question, prediction
+        if self.count and not self.answered:  # Raised while the old output file is still whole.
+            raise InputError("No record could be read, so nothing was written.")
+
+    def exit_if_any(self) -> None:
+        if self.count:
+            raise InputError(f"Answered {self.answered} records; {self.count} could not be read.")

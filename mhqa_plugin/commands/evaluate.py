@@ -1,0 +1,57 @@
+"""`allennlp evaluate`, ending in a table."""
+
+from argparse import ArgumentParser, Namespace
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from allennlp.commands import Subcommand, evaluate
+
+from mhqa_plugin.commands.common import quieten_logs, with_short_errors
+from mhqa_plugin.corpus.files import refuse_overwriting, replacing
+
+_ROWS = {"": "Answer", "sp_": "Support", "joint_": "Joint"}
+_COLUMNS = {"em": "EM", "f1": "F1", "prec": "Precision", "recall": "Recall"}
+
+
+@Subcommand.register("evaluate", exist_ok=True)
+class Evaluate(evaluate.Evaluate):
+    def add_subparser(self, parser: Any) -> ArgumentParser:
+        subparser = super().add_subparser(parser)
+        subparser.set_defaults(func=with_short_errors(_evaluate))
+        return subparser
+
+
+def metrics_table(metrics: dict[str, float]) -> str:
+    """The official figures as a grid of percentages, and the others as they are."""
+    rest, lines = dict(metrics), []
+    for prefix, row in _ROWS.items():
+        if all(prefix + column in rest for column in _COLUMNS):
+            cells = (f"{100 * rest.pop(prefix + column):11.2f}" for column in _COLUMNS)
+            lines.append(f"{row:<8}{''.join(cells)}")
+    if lines:
+        lines = [" " * 8 + "".join(f"{name:>11}" for name in _COLUMNS.values()), *lines, ""]
+    width = max(map(len, rest), default=0)
+    return "\n".join(lines + [f"{name:<{width}}  {value:.4f}" for name, value in rest.items()])
+
+
+def _evaluate(args: Namespace) -> dict[str, float]:
+    quieten_logs()
+    with ExitStack() as stack:
+        # AllenNLP empties its output files before it has anything to put in them.
+        scratch, drafts = Path(stack.enter_context(TemporaryDirectory())), []
+        for option in ("output_file", "predictions_output_file"):
+            if getattr(args, option) and args.auto_names == "NONE":
+                targets = getattr(args, option).split(",")
+                paths = [scratch / f"{option}{place}" for place in range(len(targets))]
+                for target, path in zip(targets, paths, strict=True):
+                    refuse_overwriting(target, args.archive_file, *args.input_file.split(","))
+                    drafts.append((path, stack.enter_context(replacing(target))))
+                setattr(args, option, ",".join(map(str, paths)))
+        metrics = evaluate.evaluate_from_args(args)
+        for path, stream in drafts:
+            with path.open(encoding="utf-8") as draft:
+                stream.writelines(draft)
+    print(f"\n{metrics_table(metrics)}")
+    return metrics

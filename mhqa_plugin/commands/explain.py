@@ -1,0 +1,41 @@
+"""Write one self-contained HTML page that shows how each question was answered."""
+
+from argparse import ArgumentParser, Namespace
+from itertools import islice
+
+from allennlp.common import Tqdm
+
+from mhqa_plugin.api import load
+from mhqa_plugin.commands.common import BadRecords, add_model_options
+from mhqa_plugin.corpus.files import refuse_overwriting, replacing
+from mhqa_plugin.corpus.sources import resolve
+from mhqa_plugin.errors import InputError
+from mhqa_plugin.explain.report import render_report
+from mhqa_plugin.explain.summary import summary
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("archive", help="a trained model")
+    parser.add_argument("data", nargs="+", help="questions, with or without labels")
+    parser.add_argument("-o", "--output", default="report.html", help="the page to write")
+    parser.add_argument("--limit", type=int, default=1000, help="explain only the first records")
+    parser.add_argument("--print", action="store_true", help="also print answers and evidence")
+    add_model_options(parser)
+
+
+def run(args: Namespace) -> None:
+    if args.limit < 1:
+        raise InputError("--limit must be at least 1.")
+    refuse_overwriting(args.output, args.archive, *(path for _, path in resolve(args.data)))
+    predictor = load(args.archive, args.cuda_device, args.overrides).predictor
+    entries, bad_records = predictor.read(args.data, labels=True), BadRecords()
+    with replacing(args.output) as stream:
+        results = bad_records.watch(predictor.predict_entries(islice(entries, args.limit)))
+        cases = list(Tqdm.tqdm(results, desc="answering", unit="question"))
+        stream.write(render_report(cases, title=" ".join(args.data)))
+    for question, prediction in cases if args.print else ():
+        if question is not None:
+            print(summary(question, prediction))
+    rest = " Later records were left out; see --limit." if next(entries, None) else ""
+    print(f"Wrote {args.output}, with {len(cases)} questions.{rest}")
+    bad_records.exit_if_any()

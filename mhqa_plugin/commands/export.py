@@ -1,0 +1,49 @@
+"""Write predictions in a leaderboard's form."""
+
+import json
+from argparse import ArgumentParser, Namespace
+from collections import Counter
+from typing import Any
+
+from mhqa_plugin.corpus.files import refuse_overwriting, replacing
+from mhqa_plugin.corpus.reading import PARSERS
+from mhqa_plugin.errors import InputError
+from mhqa_plugin.scoring.predictions import read_predictions
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("predictions", help="from `allennlp predict`")
+    parser.add_argument("output", help="the file to write")
+    parser.add_argument("--dataset", choices=list(PARSERS), default="hotpot", help="whose form")
+
+
+def leaderboard_values(predictions: list[dict[str, Any]], dataset: str) -> list[dict[str, Any]]:
+    """A record that could not be read gets an empty answer."""
+    answers = {line["id"]: line.get("answer", "") for line in predictions}
+    if dataset == "wikihop":
+        return [answers]
+    if dataset == "musique":
+        return [
+            {
+                "id": line["id"],
+                "predicted_answer": answers[line["id"]],
+                "predicted_support_idxs": line.get("supporting_paragraphs", []),
+                "predicted_answerable": True,
+            }
+            for line in predictions
+        ]
+    value = {"answer": answers, "sp": {p["id"]: p.get("supporting_facts", []) for p in predictions}}
+    return [value | {"evidence": {key: [] for key in answers}} if dataset == "2wiki" else value]
+
+
+def run(args: Namespace) -> None:
+    refuse_overwriting(args.output, args.predictions)
+    predictions = list(read_predictions(args.predictions))
+    if not predictions:
+        raise InputError(f"{args.predictions}: the file has no predictions.")
+    ((commonest, count),) = Counter(line["id"] for line in predictions).most_common(1)
+    if count > 1:
+        raise InputError(f"{args.predictions}: the id {commonest} occurs {count} times.")
+    with replacing(args.output) as stream:
+        for value in leaderboard_values(predictions, args.dataset):
+            print(json.dumps(value), file=stream)

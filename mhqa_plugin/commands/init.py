@@ -1,0 +1,35 @@
+"""Copy training_configs/ and fixtures/ out of the install."""
+
+import filecmp
+import shutil
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from mhqa_plugin.errors import InputError
+
+_FOLDERS = ("training_configs", "fixtures")
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("directory", type=Path, help="where to put the two folders")
+
+
+def templates() -> Path:
+    """A wheel has them inside the package; an editable install has them beside it."""
+    package = Path(__file__).parents[1]
+    return package / "_templates" if (package / "_templates").is_dir() else package.parent
+
+
+def run(args: Namespace) -> None:
+    root = templates()
+    sources = [path for name in _FOLDERS for path in (root / name).rglob("*") if path.is_file()]
+    targets = {args.directory / source.relative_to(root): source for source in sorted(sources)}
+    for target, source in targets.items():
+        if target.exists() and not filecmp.cmp(source, target, shallow=False):
+            raise InputError(f"{target} exists and differs, so nothing was copied.")
+    for target, source in targets.items():
+        if not target.exists():
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, target)
+    config = args.directory / "fixtures" / "hotpot_bfr.jsonnet"
+    print(f"Copied {len(targets)} files. Try: allennlp train {config} -s runs/tiny")

@@ -1,0 +1,20 @@
+"""Count what would go wrong with a file, before any training."""
+
+from argparse import ArgumentParser, Namespace
+
+from mhqa_plugin.commands.common import reader_of_config, write_json
+from mhqa_plugin.explain.inspection import inspect_file
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("config", help="a jsonnet file")
+    parser.add_argument("data", nargs="+", help="the records")
+    parser.add_argument("-o", "--overrides", default="", help="JSON that overrides the config")
+    parser.add_argument(
+        "--training", action="store_true", help="read as training does, not as prediction does"
+    )
+
+
+def run(args: Namespace) -> None:
+    reader = reader_of_config(args.config, args.overrides, args.training)
+    write_json(inspect_file(reader, args.data, args.training))

@@ -1,0 +1,44 @@
+"""`allennlp mhqa`. Each of its commands is a module with `configure` and `run`."""
+
+from argparse import ArgumentParser, Namespace
+from typing import Any
+
+from allennlp.commands import Subcommand
+
+from mhqa_plugin.commands import (
+    analyze,
+    compare,
+    explain,
+    export,
+    fit_selector,
+    init,
+    inspect,
+    merge,
+    score,
+)
+from mhqa_plugin.commands.common import quieten_logs, with_short_errors
+
+_COMMANDS = (init, inspect, explain, score, compare, analyze, export, merge, fit_selector)
+
+
+@Subcommand.register("mhqa")
+class Mhqa(Subcommand):
+    def add_subparser(self, parser: Any) -> ArgumentParser:
+        summary = "Multi-hop question answering: set up, inspect, explain and score."
+        subparser = parser.add_parser(self.name, description=summary, help=summary)
+        commands = subparser.add_subparsers(title="Commands", metavar="COMMAND", required=True)
+        for module in _COMMANDS:
+            name = module.__name__.rpartition(".")[2].replace("_", "-")
+            command = commands.add_parser(name, description=module.__doc__, help=module.__doc__)
+            module.configure(command)
+            command.add_argument(
+                "--include-package", action="append", default=[], help="another package to import"
+            )
+            command.set_defaults(run=module.run)
+        subparser.set_defaults(func=with_short_errors(_run))
+        return subparser
+
+
+def _run(args: Namespace) -> None:
+    quieten_logs()
+    args.run(args)

@@ -1,0 +1,87 @@
+"""`allennlp predict`, for any file that the reader takes."""
+
+import sys
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from contextlib import ExitStack
+from itertools import islice
+from typing import Any
+
+from allennlp.commands import Subcommand, predict
+from allennlp.common import Tqdm
+from allennlp.common import logging as common_logging
+
+from mhqa_plugin.commands.common import BadRecords, quieten_logs, with_short_errors
+from mhqa_plugin.corpus.files import refuse_overwriting, replacing
+from mhqa_plugin.corpus.sources import resolve
+from mhqa_plugin.errors import InputError
+from mhqa_plugin.predictors import QuestionPredictor
+
+
+def _shard(text: str) -> tuple[int, int]:
+    part, _, parts = text.partition("/")
+    if not (part.isdecimal() and parts.isdecimal() and 1 <= int(part) <= int(parts)):
+        raise ArgumentTypeError(f"{text!r} is not of the form 1/4")
+    return int(part), int(parts)
+
+
+@Subcommand.register("predict", exist_ok=True)
+class Predict(predict.Predict):
+    """Keeps every flag. Other plugins' predictors run as they do in AllenNLP."""
+
+    def add_subparser(self, parser: Any) -> ArgumentParser:
+        subparser = super().add_subparser(parser)
+        subparser.description = "Answer the questions in a file, one JSON line each."
+        subparser.add_argument("more_files", nargs="*", help="further input files, read in order")
+        subparser.add_argument(
+            "--shard",
+            type=_shard,
+            metavar="K/N",
+            help="answer every Nth record, starting at the Kth; `mhqa merge` joins the outputs",
+        )
+        subparser.set_defaults(func=with_short_errors(_predict), batch_size=None)
+        return subparser
+
+
+def _predict(args: Namespace) -> None:
+    quieten_logs()
+    common_logging.FILE_FRIENDLY_LOGGING = args.file_friendly_logging
+    if args.silent and not args.output_file:
+        raise InputError("--silent without --output-file would produce nothing.")
+    sources = [args.input_file, *args.more_files]
+    # Both fail before the archive is loaded.
+    paths = [] if args.use_dataset_reader else [path for _, path in resolve(sources)]
+    refuse_overwriting(args.output_file, args.archive_file, *sources, *paths)
+    predictor = predict._get_predictor(args)
+    if not isinstance(predictor, QuestionPredictor):
+        _predict_as_allennlp_does(predictor, args)
+        return
+    predictor.batch_size = args.batch_size or predictor.batch_size
+    part, parts = args.shard or (1, 1)
+    entries = islice(predictor.read(sources), part - 1, None, parts)
+    bad_records = BadRecords()
+    with ExitStack() as stack:
+        streams = [] if args.silent else [sys.stdout]
+        if args.output_file:
+            streams.append(stack.enter_context(replacing(args.output_file)))
+        results = bad_records.watch(predictor.predict_entries(entries))
+        # A bar would be torn by answers printed to the same terminal.
+        hidden = not args.silent and sys.stdout.isatty()
+        for _, prediction in Tqdm.tqdm(results, desc="answering", unit="question", disable=hidden):
+            line = predictor.dump_line(prediction)
+            for stream in streams:
+                stream.write(line)
+    bad_records.exit_if_any()
+
+
+def _predict_as_allennlp_does(predictor: Any, args: Namespace) -> None:
+    if args.more_files or args.shard:
+        raise InputError("Several input files and --shard work only with mhqa-plugin's models.")
+    predict._PredictManager(
+        predictor,
+        args.input_file,
+        args.output_file,
+        args.batch_size or 1,
+        not args.silent,
+        args.use_dataset_reader,
+        args.multitask_head,
+    ).run()

@@ -1,0 +1,101 @@
+"""Answers records, in batches of about one length."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import torch
+from allennlp.common.checks import ConfigurationError
+from allennlp.common.util import JsonDict
+from allennlp.data import DatasetReader, Instance
+from allennlp.models import Model
+from allennlp.predictors import Predictor
+from more_itertools import chunked
+
+from mhqa_plugin.corpus import Question, parse_record, read_entries
+from mhqa_plugin.corpus.sources import Source
+from mhqa_plugin.errors import RecordError
+from mhqa_plugin.readers import Example, QuestionReader
+
+# Questions are sorted by length within blocks of this many, and answered in their own order.
+_BLOCK = 128
+
+
+@Predictor.register("mhqa")
+class QuestionPredictor(Predictor):
+    """Registered as `mhqa`, the default of our models. docs/predictions.md describes its output.
+
+    A batch holds up to `batch_size` questions, and fewer where they would pass `batch_tokens`.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        dataset_reader: DatasetReader,
+        frozen: bool = True,
+        batch_size: int = 32,
+        batch_tokens: int | None = None,
+    ) -> None:
+        super().__init__(model, dataset_reader, frozen)
+        if not isinstance(dataset_reader, QuestionReader):
+            raise ConfigurationError(f"This predictor cannot use {type(dataset_reader).__name__}.")
+        self.reader = dataset_reader
+        device = next(model.parameters()).device
+        self.reader.selector.to(device)
+        self.batch_size = batch_size
+        # A CPU is at full speed with a thousand tokens, and larger batches only add padding.
+        self._batch_tokens = batch_tokens or (1024 if device.type == "cpu" else 16384)
+
+    def parse(self, record: JsonDict, default_id: str = "1") -> Question:
+        reader = self.reader
+        question = parse_record(record, reader.dataset, default_id, reader.selector.uses_labels)
+        reader.check(question)
+        return question
+
+    def _json_to_instance(self, json_dict: JsonDict) -> Instance:
+        return self.reader.text_to_instance(self.parse(json_dict))
+
+    def predict_instance(self, instance: Instance) -> JsonDict:
+        return self.predict_batch_instance([instance])[0]
+
+    def predict_batch_instance(self, instances: list[Instance]) -> list[JsonDict]:
+        # Our predictions are JSON already, and AllenNLP's `sanitize` turns None into "None".
+        with torch.inference_mode():
+            return self._model.forward_on_instances(instances)
+
+    def predict_batch_json(self, inputs: list[JsonDict]) -> list[JsonDict]:
+        return self.predict_questions([self.parse(r, str(n)) for n, r in enumerate(inputs, 1)])
+
+    def predict_questions(self, questions: Sequence[Question]) -> list[JsonDict]:
+        return self.predict_examples(self.reader.examples(questions))
+
+    def predict_examples(self, examples: Sequence[Example]) -> list[JsonDict]:
+        batches: list[list[int]] = []
+        for place in sorted(range(len(examples)), key=lambda p: examples[p].num_tokens):
+            size = len(batches[-1]) + 1 if batches else self.batch_size + 1
+            if size > self.batch_size or size * examples[place].num_tokens > self._batch_tokens:
+                batches.append([])
+            batches[-1].append(place)
+        predictions: dict[int, JsonDict] = {}
+        for batch in batches:
+            instances = [self.reader.instance(examples[place]) for place in batch]
+            predictions |= zip(batch, self.predict_batch_instance(instances), strict=True)
+        return [predictions[place] for place in range(len(examples))]
+
+    def read(self, source: Source, labels: bool = False) -> Iterator[Question | RecordError]:
+        """Unless `labels` are asked for, they are not even parsed, so bad ones do no harm."""
+        reader = self.reader
+        return read_entries(
+            source, reader.dataset, labels or reader.selector.uses_labels, reader.check
+        )
+
+    def predict_entries(
+        self, entries: Iterable[Question | RecordError]
+    ) -> Iterator[tuple[Question | None, JsonDict]]:
+        """Each question with its prediction, in order; for a bad record, None with its error."""
+        for block in chunked(entries, _BLOCK):
+            questions = [entry for entry in block if isinstance(entry, Question)]
+            predictions = iter(self.predict_questions(questions))
+            for entry in block:
+                if isinstance(entry, Question):
+                    yield entry, next(predictions)
+                else:
+                    yield None, {"id": entry.record_id, "error": str(entry)}

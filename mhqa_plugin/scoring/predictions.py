@@ -1,0 +1,61 @@
+"""Reads prediction files, and pairs their lines with gold questions."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from mhqa_plugin.corpus import Question, fields
+from mhqa_plugin.corpus.files import file_values
+from mhqa_plugin.corpus.hotpot import parse_facts
+from mhqa_plugin.corpus.sources import Source, resolve
+from mhqa_plugin.errors import InputError, RecordError
+from mhqa_plugin.scoring.official import Prediction
+
+
+def read_predictions(source: Source) -> Iterator[dict[str, Any]]:
+    """The scored parts of `allennlp predict`'s lines, or of HotpotQA's leaderboard file."""
+    for name, path in resolve(source):
+        for number, value in enumerate(file_values(name, path), 1):
+            try:
+                yield from map(_checked, _lines(value))
+            except RecordError as error:
+                raise InputError(f"{name}, record {number}: {error}") from None
+
+
+def _lines(value: Any) -> Iterator[Mapping[str, Any]]:
+    if isinstance(value, RecordError):
+        raise value
+    if not isinstance(value, Mapping):
+        raise RecordError(f"A prediction must be an object, not {fields.kind_of(value)}.")
+    if not isinstance(value.get("answer"), Mapping):
+        yield value
+        return
+    answers, facts = value["answer"], value.get("sp", {})
+    if not isinstance(facts, Mapping):
+        raise RecordError('"sp" must map each id to its supporting facts.')
+    for key in {**answers, **facts}:
+        yield {"id": key, "answer": answers.get(key), "supporting_facts": facts.get(key)}
+
+
+def _checked(line: Mapping[str, Any]) -> dict[str, Any]:
+    if "question" in line or "query" in line:
+        raise RecordError("This is a question, not a prediction. Are the two files swapped?")
+    if line.get("id") is None:
+        raise RecordError('"id" is missing.')
+    checked: dict[str, Any] = {"id": fields.as_label(line["id"], '"id"')}
+    if line.get("answer") is not None:
+        checked["answer"] = fields.as_label(line["answer"], '"answer"')
+    if line.get("supporting_facts") is not None:
+        checked["supporting_facts"] = parse_facts(line["supporting_facts"])
+    if line.get("supporting_paragraphs") is not None:
+        listed = fields.as_list(line["supporting_paragraphs"], '"supporting_paragraphs"')
+        checked["supporting_paragraphs"] = [fields.as_index(n, "A paragraph") for n in listed]
+    return checked
+
+
+def paired(questions: Sequence[Question], predictions: Iterable[Prediction]) -> list[Prediction]:
+    """Each question's prediction, or {} where it has none. Repeated ids pair up in order."""
+    waiting: dict[str, deque[Prediction]] = defaultdict(deque)
+    for prediction in predictions:
+        waiting[prediction["id"]].append(prediction)
+    return [waiting[q.id].popleft() if waiting[q.id] else {} for q in questions]
