@@ -7,7 +7,7 @@
   validation_data_path: null,
   dataset_reader+: { type: 'chains', num_chains: 3, max_tokens: 256, training_margin: 5.0 },
   // The weight and the margin are fitted on these records, which are not trained on.
-  data_loader+: { hold_out: 500, batch_size: 16 },
+  data_loader+: { hold_out: 500 },
   model+: { type: 'chain_reranker' },
   trainer+: { callbacks+: [{ type: 'calibrate_reranker', max_share: 0.35 }] },
 }

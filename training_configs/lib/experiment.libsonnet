@@ -21,6 +21,7 @@
   pytorch_seed: self.seed,
   vocabulary: { type: 'empty' },
   include_in_archive: ['mhqa'],
+  evaluation: { batch_serializer: { type: 'mhqa' } },
 
   dataset_reader: { model_name: $.encoder },
   model: { encoder: { model_name: $.encoder } },

@@ -1,0 +1,4 @@
+// Table 7, "- para".
+(import '../hotpot_bfr.jsonnet') + {
+  model+: { head+: { paragraph_score: false } },
+}

@@ -1,0 +1,4 @@
+// Table 7, "- sent".
+(import '../hotpot_bfr.jsonnet') + {
+  model+: { head+: { sentence_score: false } },
+}

@@ -1,0 +1,11 @@
+// The papers' first stage: BERT classifies each (question, paragraph). For a GPU.
+// The rate and the epochs are those of DFGN's code; three questions make about its batch of 32.
+(import 'lib/selector.libsonnet') + (import 'lib/hotpot_hub.libsonnet') + {
+  encoder:: 'google-bert/bert-base-cased',
+  encoder_lr:: 5e-5,
+  epochs:: 3,
+  batch_size:: 3,
+
+  dataset_reader+: { type: 'paragraphs' },
+  model+: { type: 'paragraph_classifier' },
+}

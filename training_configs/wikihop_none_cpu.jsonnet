@@ -1,0 +1,1 @@
+(import 'wikihop_bfr_cpu.jsonnet') + { reasoner:: 'none' }
