@@ -1,0 +1,73 @@
+"""Every shipped config builds and takes a step, with tiny stand-ins for what it downloads."""
+
+import json
+
+import pytest
+import torch
+
+from mhqa_plugin.modules import Encoder
+from tests import helpers
+from tests.helpers import ROOT, batch_of, sample, scramble
+
+CONFIGS = sorted(
+    str(path.relative_to(ROOT))
+    for folder in ("training_configs", "fixtures")
+    for path in (ROOT / folder).rglob("*.jsonnet")
+    if path.name != "squad.jsonnet"
+)
+ABLATIONS = [name for name in CONFIGS if "ablations" in name and "full" not in name]
+
+
+@pytest.fixture
+def stand_in(shrink, tmp_path):
+    def config_of(name):
+        config = shrink(ROOT / name)
+        config["dataset_reader"]["max_instances"] = 2
+        config["validation_data_path"] = config["train_data_path"]
+        return helpers.write_lines(tmp_path / "config.json", [config])
+
+    return config_of
+
+
+@pytest.mark.parametrize("name", CONFIGS)
+def test_it_takes_a_step_without_warnings(name, stand_in, tmp_path, monkeypatch, recwarn):
+    monkeypatch.setattr("allennlp.commands.train.archive_model", lambda *args, **kwargs: None)
+    result = helpers.succeed("train", stand_in(name), "-s", tmp_path / "run")
+    metrics = json.loads((tmp_path / "run" / "metrics.json").read_text())
+    assert 0 < metrics["training_loss"] < 100
+    assert " - WARNING - " not in result.out + result.err
+    assert [str(w.message) for w in recwarn if w.category in (UserWarning, FutureWarning)] == []
+
+
+@torch.no_grad()
+def test_each_ablation_computes_something_of_its_own(stand_in):
+    reader, full = helpers.build(stand_in("training_configs/ablations/full.jsonnet"))
+    scramble(full)
+    outputs = []
+    for name in ["training_configs/hotpot_bfr.jsonnet", *ABLATIONS]:
+        reader, model = helpers.build(stand_in(name))
+        assert model.load_state_dict(full.state_dict(), strict=False).missing_keys == []
+        output = model.eval()(**batch_of(reader, sample()[:8]))
+        outputs.append((output["span_start_logits"], output["support_logits"]))
+        assert not any(all(map(torch.equal, outputs[-1], other)) for other in outputs[:-1]), name
+    assert len(outputs) == 13
+
+
+def test_the_squad_stage_hands_over_its_weights(squad_archive, checkpoint):
+    from allennlp.models import load_archive
+
+    tuned = load_archive(squad_archive).model
+    encoder = Encoder(checkpoint("roberta"), squad_archive=str(squad_archive))
+    ours, before = (e.transformer.state_dict() for e in (encoder, Encoder(checkpoint("roberta"))))
+    theirs = tuned._text_field_embedder.token_embedder_tokens.transformer_model.state_dict()
+    assert all(torch.equal(value, theirs[key]) for key, value in ours.items())
+    assert not all(torch.equal(value, before[key]) for key, value in ours.items())
+    assert torch.equal(encoder.take_span_scorer()[0].weight, tuned._linear_layer.weight)
+
+
+def test_the_squad_stage_predicts_as_in_allennlp(squad_archive, tmp_path):
+    data = helpers.write_lines(
+        tmp_path / "in.jsonl", [{"question": "Who?", "context": "It is José."}]
+    )
+    helpers.succeed("predict", squad_archive, data, "--output-file", tmp_path / "out", "--silent")
+    assert json.loads((tmp_path / "out").read_text())["best_span_str"] in "It is José."

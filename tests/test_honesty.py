@@ -1,0 +1,134 @@
+"""The rules that keep results honest. Batch independence is in models/, processes in training/."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tarfile
+
+import pytest
+
+from mhqa_plugin import bundle
+from tests import helpers
+from tests.helpers import DATA, assert_close, predict, record, records, succeed, write_lines
+from tests.readers.test_span_reader import QUIRKS
+
+# The labels name a paragraph that no selector would choose.
+MISLEADING = record(_id="m", answer="Danube", supporting_facts=[["Mozart", 0], ["Vienna", 1]])
+HARD = [
+    *({**item, "_id": name} for name, item in QUIRKS.items()),
+    MISLEADING,
+    record(_id="absent", answer="Thames"),
+    record(_id="empty", context=[]),
+]
+
+
+def evaluate(archive, data, folder, *options):
+    succeed("evaluate", archive, data, "--output-file", folder / "metrics.json", *options)
+    return json.loads((folder / "metrics.json").read_text())
+
+
+@pytest.mark.parametrize("name", ["hotpot_bfr", "hotpot_dfgn", "wikihop_bfr", "wikihop_dfgn"])
+def test_evaluate_equals_predict_then_score(name, archive, tmp_path):
+    items = records() + HARD if "hotpot" in name else records("wikihop_train.json")
+    data = write_lines(tmp_path / "dev.jsonl", items)
+    lines = predict(archive(name), data, "--output-file", tmp_path / "out.jsonl")
+    assert len(lines) == len(items)
+    scored = json.loads(succeed("mhqa", "score", tmp_path / "out.jsonl", data).out)
+    evaluated = evaluate(archive(name), data, tmp_path, "--batch-size", 3)
+    assert any(scored.values())
+    assert scored == pytest.approx({key: evaluated[key] for key in scored})
+
+
+def test_every_question_counts_even_if_its_paragraphs_were_missed(archive, tmp_path):
+    data = write_lines(tmp_path / "dev.jsonl", [record(), MISLEADING, record(context=[]), record()])
+    metrics = evaluate(archive("hotpot_bfr"), data, tmp_path)
+    assert (metrics["selection_em"], metrics["selection_recall"]) == (2 / 4, 2.5 / 4)
+
+
+@pytest.mark.parametrize("name", ["hotpot_bfr", "hotpot_dfgn", "wikihop_bfr"])
+def test_labels_change_no_prediction(name, archive, tmp_path):
+    items = HARD if "hotpot" in name else records("wikihop_dev.json")
+    bare = [{k: v for k, v in r.items() if k not in ("answer", "supporting_facts")} for r in items]
+    labelled = write_lines(tmp_path / "labelled.jsonl", items)
+    expected = predict(archive(name), write_lines(tmp_path / "bare.jsonl", bare))
+    assert predict(archive(name), labelled) == expected
+    options = ["--use-dataset-reader", "--dataset-reader-choice", "train"]
+    assert predict(archive(name), labelled, *options) == expected
+    # `evaluate` does read the labels.
+    evaluate(
+        archive(name), labelled, tmp_path, "--predictions-output-file", tmp_path / "seen.jsonl"
+    )
+    seen = map(json.loads, (tmp_path / "seen.jsonl").read_text().splitlines())
+    assert_close({line["id"]: line for line in seen}, {line["id"]: line for line in expected})
+
+
+def test_validation_sees_gold_paragraphs_only_by_the_named_option(tmp_path):
+    """The config has neither a validation reader nor a validation loader."""
+    data = str(write_lines(tmp_path / "data.jsonl", [MISLEADING]))
+    paths = {"train_data_path": data, "validation_data_path": data}
+    model = helpers.train("fixtures/hotpot_bfr.jsonnet", tmp_path / "run", paths)
+    config = json.loads((tmp_path / "run" / "config.json").read_text())
+    assert not config.keys() & {"validation_dataset_reader", "validation_data_loader"}
+    assert (
+        json.loads((tmp_path / "run" / "metrics.json").read_text())["validation_selection_em"] == 0
+    )
+    gold = ["-o", '{"dataset_reader.selector.type": "gold"}']
+    assert evaluate(model, data, tmp_path, *gold)["selection_em"] == 1
+
+
+def test_no_model_sees_no_break_spaces(archive, tmp_path):
+    swapped = helpers.with_no_break_spaces(records())
+    found = predict(archive("hotpot_bfr"), write_lines(tmp_path / "swapped.jsonl", swapped))
+    assert "\\u00a0" in json.dumps(found)
+    plain = json.loads(json.dumps(found).replace("\\u00a0", " "))
+    assert plain == predict(archive("hotpot_bfr"), DATA / "hotpot_dev.json")
+
+
+def test_an_archive_predicts_offline_with_everything_else_gone(
+    checkpoint, stand_in_spacy_model, tmp_path
+):
+    gone = tmp_path / "gone"
+    shutil.copytree(checkpoint("bert", answers=True), gone / "encoder")
+    shutil.copytree(stand_in_spacy_model, gone / "spacy")
+    selector = helpers.derived_config(
+        gone,
+        "training_configs/hotpot_paragraphs_cpu.jsonnet",
+        f"{{ encoder:: '{gone}/encoder', validation_data_path: null }}",
+    )
+    helpers.train(selector, gone / "selector")
+    addition = f"""{{
+        encoder:: '{gone}/encoder',
+        selector:: {{ type: 'classifier', archive: '{gone}/selector/model.tar.gz' }},
+        dataset_reader+: {{ recognizer: {{ type: 'spacy', model: '{gone}/spacy' }} }},
+    }}"""
+    config = helpers.derived_config(gone, "training_configs/hotpot_bfr_cpu.jsonnet", addition)
+    model = shutil.move(helpers.train(config, gone / "run"), tmp_path)
+    expected = predict(model, DATA / "hotpot_dev.json")
+    shutil.rmtree(gone)
+    done = subprocess.run(
+        [sys.executable, "-m", "mhqa_plugin", "predict", model, DATA / "hotpot_dev.json"],
+        env=os.environ | {"HF_HOME": str(tmp_path / "empty"), "HF_HUB_OFFLINE": "1"},
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    assert_close([json.loads(line) for line in done.stdout.splitlines()], expected)
+    assert "warning" not in done.stderr.lower()
+
+
+def test_an_archive_has_a_format_version_and_a_newer_one_is_refused(archive, cli, monkeypatch):
+    with tarfile.open(archive("hotpot_bfr")) as members:
+        assert json.load(members.extractfile("mhqa/format.json")) == {"version": 1}
+    monkeypatch.setattr(bundle, "FORMAT_VERSION", 0)
+    assert (
+        "Upgrade mhqa-plugin" in cli("predict", archive("hotpot_bfr"), DATA / "hotpot_dev.json").err
+    )
+
+
+def test_a_config_that_would_leave_the_bundle_out_is_refused(cli, tmp_path):
+    config = helpers.ROOT / "fixtures/hotpot_bfr.jsonnet"
+    result = cli("train", config, "-s", tmp_path, "-o", '{"include_in_archive": []}')
+    assert (result.code, 'include_in_archive: ["mhqa"]' in result.err) == (1, True)

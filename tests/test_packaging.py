@@ -1,0 +1,40 @@
+import os
+import shutil
+import subprocess
+import sys
+
+from tests.helpers import ROOT
+
+
+def test_the_wheel_holds_all_that_training_and_the_report_need(tmp_path):
+    source, site = tmp_path / "source", tmp_path / "site"
+    left_out = shutil.ignore_patterns(".*", "runs", "build", "dist", "__pycache__", "*.egg-info")
+    shutil.copytree(ROOT, source, ignore=left_out)
+    pip = [
+        sys.executable,
+        "-m",
+        "pip",
+        "install",
+        "--no-index",
+        "--no-build-isolation",
+        "--no-deps",
+    ]
+    subprocess.run([*pip, "--no-compile", "--quiet", "--target", site, source], check=True)
+    shutil.rmtree(source)
+    script = f"""
+import sys, allennlp, mhqa_plugin
+from allennlp.commands import main
+assert all(module.__file__.startswith({str(site)!r}) for module in (allennlp, mhqa_plugin))
+for command in (
+    "mhqa init .",
+    "train fixtures/hotpot_bfr.jsonnet -s run",
+    "mhqa explain run/model.tar.gz fixtures/data/hotpot_dev.json",
+):
+    sys.argv = ["allennlp", *command.split()]
+    main()
+"""
+    environment = os.environ | {"PYTHONPATH": str(site)}
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=environment, check=True)
+    assert "Phobos" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert (site / "allennlp" / "LICENSE").exists()
+    assert [path.name.partition("-")[0] for path in site.glob("*.dist-info")] == ["mhqa_plugin"]
