@@ -1,6 +1,6 @@
 """Runs the samples of the README and the docs, page by page, with tiny encoders and data.
 
-A fence marked `file=NAME` is saved under that name, `bash` and `python` are run, and `text` is output.
+A fence marked `file=NAME` is saved under that name, `bash` and `python` are run; `text` is not.
 """
 
 import re

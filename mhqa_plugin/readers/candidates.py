@@ -108,6 +108,9 @@ class WikiHopReader(QuestionReader):
         passage = Passage(self.tokenizer, example.asked, documents, shown)
         # Candidates keep the record's order here, wherever their tokens went.
         markers = np.array([span.start for span in passage.candidate_spans])[np.argsort(order)]
+        owners = np.full(len(passage.token_ids), -1)
+        for index, span in zip(order, passage.candidate_spans, strict=True):
+            owners[span.start + 1 : span.stop - 1] = index
         keys = [entity_key(candidate) for candidate in question.candidates]
         mentioned = np.array([[key in node.entities for node in passage.nodes] for key in keys])
         mentioned[:, 0] = False
@@ -116,7 +119,7 @@ class WikiHopReader(QuestionReader):
         return Instance(
             {
                 "text": passage.text_field(self._max_tokens),
-                "candidates": ArraysField(markers=markers, mentioned=mentioned),
+                "candidates": ArraysField(markers=markers, owners=owners, mentioned=mentioned),
                 "labels": ArraysField(answer=np.array(answer)),
                 **Reading(question, example.selection, passage, graph).graph_fields(),
             }

@@ -84,17 +84,21 @@ def test_candidate_scores(seed):
     mentioned = (torch.rand(4, 3, layout.num_nodes) < 0.4) & (layout.node_to_paragraph >= 0)[
         :, None
     ]
-    found = head(
-        reasoning, layout, {"markers": torch.arange(3).expand(4, 3), "mentioned": mentioned}
-    )
+    owners = torch.full_like(layout.token_to_node, -1)
+    owners[:, :4] = torch.tensor([0, 0, 1, 2])
+    candidates = {"markers": torch.arange(3).expand(4, 3), "owners": owners, "mentioned": mentioned}
+    found = head(reasoning, layout, candidates)
     for (row, nodes), k in itertools.product(enumerate(questions), range(3)):
         states, places = reasoning.sentences[row], mentioned[row, k].nonzero()[:, 0]
         total = head.unmentioned.exp() + sum(head.sentence_scorer(states[i]).exp() for i in places)
         documents = [
             head.paragraph_scorer(paragraph_state(states, nodes, nodes[i])) for i in places
         ]
-        close(found.marker[row, k], head.marker_scorer(reasoning.tokens[row, k])[0])
-        close(found.sentence[row, k], total.log())
+        tokens = reasoning.tokens[row]
+        query, own = tokens[:TOKENS_PER_NODE].mean(0), tokens[owners[row] == k].mean(0)
+        similarity = 10 * query @ own / (query.norm() * own.norm())
+        close(found.marker[row, k], head.marker_scorer(tokens[k])[0] + similarity)
+        close(found.sentence[row, k], (total / (1 + len(places))).log())
         close(found.paragraph[row, k], max(documents, default=torch.tensor(0.0)))
 
 
