@@ -45,7 +45,9 @@ def reading_choices(
             batch, output = seen[selection.read]
             scores = AnswerScores(*(output[field] for field in AnswerScores._fields))
             for rule in SUPPORT_RULES:
-                (found,) = SpanDecoder(support=rule).decode(scores, batch["text"], batch["metadata"])
+                (found,) = SpanDecoder(support=rule).decode(
+                    scores, batch["text"], batch["metadata"]
+                )
                 joint = score_question(found, question)["joint_f1"]
                 results.setdefault(f"{name}, {rule}", []).append(joint)
     return results
@@ -77,7 +79,9 @@ def main() -> None:
     if args.train:
         results = {}
         for name, addition in TRAINING_CHOICES.items():
-            config = common.config_of("training_configs/hotpot_bfr_cpu.jsonnet", addition, args.work)
+            config = common.config_of(
+                "training_configs/hotpot_bfr_cpu.jsonnet", addition, args.work
+            )
             config["dataset_reader"]["max_instances"] = args.train_records
             run = common.train(config, args.train, args.work / "run")
             results[name] = reading_choices(run, questions, pair)["best pair, chain"]

@@ -36,9 +36,7 @@ def main() -> None:
             selections = selector.select_batch([question.unlabelled() for question in block])
             seconds[name] += time.process_time() - began
             for question, chosen in zip(block, selections, strict=True):
-                rows[name].append(
-                    score_selection(question, chosen.chain, chosen.read, chosen.ranking)
-                )
+                rows[name].append(score_selection(question, chosen.read, chosen.ranking))
 
     exact = {name: [row["selection_em"] for row in rows[name]] for name in selectors}
     for name, selector in selectors.items():

@@ -44,6 +44,8 @@ class Answer:
     # The sentences that the strongest chain of messages passed, from the question to the answer.
     path: list[Excerpt]
     paragraphs: list[Name]
+    # Whether some of the question, or of those paragraphs, was cut to fit the encoder.
+    truncated: bool
     # Each candidate's probability; empty unless the model chooses among candidates.
     candidates: dict[str, float]
     # As `allennlp predict` writes it.
@@ -104,6 +106,7 @@ def _typed(question: Question, prediction: dict[str, Any]) -> Answer:
         evidence=[excerpt(node) for node in nodes if node["evidence"]],
         path=[excerpt(nodes[step]) for step in reasoning["path"][1:]],
         paragraphs=prediction["paragraphs"],
+        truncated=prediction.get("truncated", False),
         candidates=prediction.get("candidates", {}),
         reasoning=reasoning,
     )

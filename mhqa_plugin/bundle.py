@@ -26,14 +26,15 @@ def bundled(
 
     Read all that you need inside the block: an extracted archive is deleted once it has loaded.
     """
-    if serialization_dir is None:
+    # Keyed by source, so that an override at prediction time never meets the old files.
+    name = f"{kind}-{hashlib.sha256(source.encode()).hexdigest()[:12]}"
+    folder = open_bundle(serialization_dir) / name if serialization_dir else None
+    # A trained run takes nothing more in, or it would go on serving an override's first version.
+    if folder is None or (not folder.exists() and any(folder.parents[1].glob("*.th"))):
         with tempfile.TemporaryDirectory() as scratch:
             write(Path(scratch))
             yield Path(scratch)
         return
-    root = open_bundle(serialization_dir)
-    # Keyed by source, so that an override at prediction time never meets the old files.
-    folder = root / f"{kind}-{hashlib.sha256(source.encode()).hexdigest()[:12]}"
     if not folder.exists():
         with tempfile.TemporaryDirectory(dir=serialization_dir) as scratch:
             draft = Path(scratch, "draft")

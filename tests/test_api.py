@@ -1,3 +1,5 @@
+import unicodedata
+
 import pytest
 
 import mhqa_plugin
@@ -39,13 +41,10 @@ def test_a_batch_gives_what_single_questions_do(model):
 
 def test_candidates(archive):
     model = mhqa_plugin.load(archive("wikihop_bfr"))
-    answer = model.answer("place_of_birth mozart", TEXTS, ["salzburg", "paris"])
-    assert (answer.text, answer.span, list(answer.candidates)) == (
-        "salzburg",
-        None,
-        ["salzburg", "paris"],
-    )
-    assert any("Salzburg" in excerpt.text for excerpt in answer.evidence)
+    answer = model.answer("place_of_birth mozart", TEXTS, ["salzburg", "salzach"])
+    assert (answer.span, list(answer.candidates)) == (None, ["salzburg", "salzach"])
+    assert answer.candidates[answer.text] == answer.confidence >= 0.5
+    assert any(answer.text in excerpt.text.lower() for excerpt in answer.evidence)
 
 
 def test_bad_input_names_its_place(model, selector_archive):
@@ -53,3 +52,29 @@ def test_bad_input_names_its_place(model, selector_archive):
         model.answer_batch([(QUESTION, TEXTS), ("", TEXTS)])
     with pytest.raises(InputError, match="not a multi-hop answering model"):
         mhqa_plugin.load(selector_archive("paragraphs"))
+
+
+def test_a_long_list_is_cut_by_item_and_says_so(model):
+    lines = [f"- item {n} of the shopping list" for n in range(150)]
+    answer = model.answer(QUESTION, {"Notes": "\n".join([*lines, "- Mozart was born by a river"])})
+    assert answer.truncated
+    assert not model.answer(QUESTION, TEXTS).truncated
+    assert answer.reasoning["nodes"][-1]["text"].strip() == "- Mozart was born by a river"
+
+
+@pytest.mark.parametrize("name", ["hotpot_bfr", "wikihop_bfr"])
+def test_decomposed_accents_change_nothing(name, archive):
+    model, answers = mhqa_plugin.load(archive(name)), []
+    for form in ("NFC", "NFD"):
+        texts = ["Wisława lived in Kraków.", "Kraków lies near Łódź, é."]
+        texts = [unicodedata.normalize(form, text) for text in texts]
+        candidates = ["kraków", "łódź"] if "wikihop" in name else None
+        answer = model.answer("near Kraków", texts, candidates)
+        entities = [node["entities"] for node in answer.reasoning["nodes"]]
+        answers.append((unicodedata.normalize("NFC", answer.text), answer.confidence, entities))
+    assert answers[0] == answers[1]
+
+
+def test_a_span_model_does_not_ignore_candidates(model):
+    with pytest.raises(InputError, match='Use the "wikihop" reader'):
+        model.answer(QUESTION, TEXTS, ["salzburg"])

@@ -132,3 +132,34 @@ def test_a_config_that_would_leave_the_bundle_out_is_refused(cli, tmp_path):
     config = helpers.ROOT / "fixtures/hotpot_bfr.jsonnet"
     result = cli("train", config, "-s", tmp_path, "-o", '{"include_in_archive": []}')
     assert (result.code, 'include_in_archive: ["mhqa"]' in result.err) == (1, True)
+
+
+@pytest.mark.parametrize("dataset", ["2wiki", "musique"])
+def test_evaluate_scores_every_question_whatever_limited_training(dataset, tmp_path):
+    addition = "(import 'ROOT/fixtures/tiny.libsonnet') + { dataset_reader+: { max_instances: 1 } }"
+    config = helpers.derived_config(
+        tmp_path, f"training_configs/{dataset}_bfr_cpu.jsonnet", addition
+    )
+    model, (data,) = helpers.train(config, tmp_path / "run"), DATA.glob(f"{dataset}_train.*")
+    evaluated = evaluate(model, data, tmp_path)
+    assert evaluated["questions"] == 4
+    assert (
+        evaluate(model, data, tmp_path, "-o", '{"dataset_reader.max_instances": 2}')["questions"]
+        == 2
+    )
+    predict(model, data, "--output-file", tmp_path / "out.jsonl")
+    succeed("mhqa", "export", tmp_path / "out.jsonl", tmp_path / "board.json", "--dataset", dataset)
+    for name in ("out.jsonl", "board.json"):
+        scored = json.loads(succeed("mhqa", "score", tmp_path / name, data).out)
+        assert scored["sp_f1"] > 0
+        assert scored == pytest.approx({key: evaluated[key] for key in scored})
+
+
+def test_an_override_on_a_run_folder_is_read_afresh(archive, tmp_path):
+    weights, found = tmp_path / "weights.json", []
+    override = json.dumps({"dataset_reader.selector.weights": str(weights)})
+    for sign in (1, -1):
+        weights.write_text(json.dumps({"together_words": sign}))
+        run = archive("hotpot_bfr").parent
+        found.append(evaluate(run, DATA / "hotpot_dev.json", tmp_path, "-o", override))
+    assert found[0]["selection_recall"] > found[1]["selection_recall"]

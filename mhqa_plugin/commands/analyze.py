@@ -5,8 +5,13 @@ from argparse import ArgumentParser, Namespace
 from allennlp.common import Tqdm
 from more_itertools import chunked
 
-from mhqa_plugin.api import load
-from mhqa_plugin.commands.common import add_model_options, is_config, reader_of_config, write_json
+from mhqa_plugin.commands.common import write_json
+from mhqa_plugin.commands.loading import (
+    add_model_options,
+    is_config,
+    load_predictor,
+    reader_of_config,
+)
 from mhqa_plugin.corpus.files import refuse_overwriting
 from mhqa_plugin.explain.answer_analysis import AnswerAnalysis
 from mhqa_plugin.explain.graph_analysis import GraphAnalysis
@@ -26,7 +31,7 @@ def run(args: Namespace) -> None:
     if is_config(args.archive):
         predictor, reader = None, reader_of_config(args.archive, args.overrides)
     else:
-        predictor = load(args.archive, args.cuda_device, args.overrides).predictor
+        predictor = load_predictor(args)
         reader = predictor.reader
     graphs, answers = GraphAnalysis(), AnswerAnalysis()
     questions = Tqdm.tqdm(reader.questions(args.data, labelled=True), desc="analysing")

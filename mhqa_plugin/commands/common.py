@@ -1,22 +1,18 @@
-"""What the commands share: short errors, quiet logs, output and readers."""
+"""What the commands share: short errors, quiet logs and output."""
 
 import json
 import logging
 import os
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from collections.abc import Callable, Iterable, Iterator
 from functools import wraps
-from pathlib import Path
 from typing import Any
 
-from allennlp.common import Params
 from allennlp.common.checks import ConfigurationError
-from allennlp.data import DatasetReader
 
 from mhqa_plugin.corpus.files import replacing
 from mhqa_plugin.errors import InputError
-from mhqa_plugin.readers import QuestionReader
 
 Command = Callable[[Namespace], Any]
 
@@ -46,37 +42,12 @@ def quieten_logs() -> None:
         logging.getLogger().setLevel(logging.WARNING)
 
 
-def add_model_options(parser: ArgumentParser) -> None:
-    parser.add_argument("--cuda-device", type=int, default=-1, help="id of the GPU to use")
-    parser.add_argument("--overrides", default="", help="JSON that overrides the config")
-
-
 def write_json(value: Any, path: str | None = None) -> None:
     if path is None:
         print(json.dumps(value, indent=2))
         return
     with replacing(path) as stream:
         print(json.dumps(value, indent=2), file=stream)
-
-
-def is_config(path: str) -> bool:
-    return Path(path).suffix in (".jsonnet", ".json")
-
-
-def read_config(path: str, overrides: str) -> Params:
-    try:
-        return Params.from_file(path, overrides)
-    except (RuntimeError, ValueError) as error:  # From jsonnet, or an override of an unknown key.
-        raise ConfigurationError(f"{path} with its overrides is not valid: {error}") from error
-
-
-def reader_of_config(path: str, overrides: str, training: bool = False) -> QuestionReader:
-    config = read_config(path, overrides)
-    separate = not training and "validation_dataset_reader" in config
-    reader = DatasetReader.from_params(config.pop(f"{'validation_' * separate}dataset_reader"))
-    if not isinstance(reader, QuestionReader) or not reader.builds_graphs:
-        raise ConfigurationError(f"{path} is not the config of a multi-hop answering model.")
-    return reader
 
 
 class BadRecords:

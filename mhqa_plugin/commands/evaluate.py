@@ -1,5 +1,6 @@
 """`allennlp evaluate`, ending in a table."""
 
+import json
 from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack
 from pathlib import Path
@@ -7,9 +8,12 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from allennlp.commands import Subcommand, evaluate
+from allennlp.common.params import parse_overrides
 
 from mhqa_plugin.commands.common import quieten_logs, with_short_errors
+from mhqa_plugin.commands.loading import archived_config
 from mhqa_plugin.corpus.files import refuse_overwriting, replacing
+from mhqa_plugin.errors import InputError
 
 _ROWS = {"": "Answer", "sp_": "Support", "joint_": "Joint"}
 _COLUMNS = {"em": "EM", "f1": "F1", "prec": "Precision", "recall": "Recall"}
@@ -33,17 +37,38 @@ def metrics_table(metrics: dict[str, float]) -> str:
     if lines:
         lines = [" " * 8 + "".join(f"{name:>11}" for name in _COLUMNS.values()), *lines, ""]
     width = max(map(len, rest), default=0)
-    return "\n".join(lines + [f"{name:<{width}}  {value:.4f}" for name, value in rest.items()])
+    return "\n".join(
+        lines + [f"{name:<{width}}  {round(value, 4)}" for name, value in rest.items()]
+    )
+
+
+def _count_every_question(args: Namespace) -> None:
+    """What limited or thinned the training data applies here only if it is asked for again."""
+    config = archived_config(args.archive_file, args.overrides, args.cuda_device)
+    asked, overrides = parse_overrides(args.overrides), {}
+    for block in {"dataset_reader", "validation_dataset_reader"} - asked.keys():
+        for option, off in (("max_instances", None), ("skip_bad_records", False)):
+            if config.get(block, {}).get(option):
+                overrides[f"{block}.{option}"] = off
+    args.overrides = json.dumps(overrides | asked)
 
 
 def _evaluate(args: Namespace) -> dict[str, float]:
     quieten_logs()
+    _count_every_question(args)
     with ExitStack() as stack:
         # AllenNLP empties its output files before it has anything to put in them.
         scratch, drafts = Path(stack.enter_context(TemporaryDirectory())), []
         for option in ("output_file", "predictions_output_file"):
             if getattr(args, option) and args.auto_names == "NONE":
                 targets = getattr(args, option).split(",")
+                if (
+                    len(targets) != len(args.input_file.split(","))
+                    and args.input_file[:1] not in "{["
+                ):
+                    raise InputError(
+                        "Name one output file for each input file, with commas between."
+                    )
                 paths = [scratch / f"{option}{place}" for place in range(len(targets))]
                 for target, path in zip(targets, paths, strict=True):
                     refuse_overwriting(target, args.archive_file, *args.input_file.split(","))

@@ -5,8 +5,8 @@ from itertools import islice
 
 from allennlp.common import Tqdm
 
-from mhqa_plugin.api import load
-from mhqa_plugin.commands.common import BadRecords, add_model_options
+from mhqa_plugin.commands.common import BadRecords
+from mhqa_plugin.commands.loading import add_model_options, load_predictor
 from mhqa_plugin.corpus.files import refuse_overwriting, replacing
 from mhqa_plugin.corpus.sources import resolve
 from mhqa_plugin.errors import InputError
@@ -26,8 +26,9 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     if args.limit < 1:
         raise InputError("--limit must be at least 1.")
-    refuse_overwriting(args.output, args.archive, *(path for _, path in resolve(args.data)))
-    predictor = load(args.archive, args.cuda_device, args.overrides).predictor
+    resolve(args.data)
+    refuse_overwriting(args.output, args.archive, *args.data)
+    predictor = load_predictor(args)
     entries, bad_records = predictor.read(args.data, labels=True), BadRecords()
     with replacing(args.output) as stream:
         results = bad_records.watch(predictor.predict_entries(islice(entries, args.limit)))

@@ -14,7 +14,7 @@ from mhqa_plugin.scoring.predictions import read_predictions
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("predictions", help="from `allennlp predict`")
     parser.add_argument("output", help="the file to write")
-    parser.add_argument("--dataset", choices=list(PARSERS), default="hotpot", help="whose form")
+    parser.add_argument("--dataset", choices=list(PARSERS), help="whose form, if not HotpotQA's")
 
 
 def leaderboard_values(predictions: list[dict[str, Any]], dataset: str) -> list[dict[str, Any]]:
@@ -44,6 +44,7 @@ def run(args: Namespace) -> None:
     ((commonest, count),) = Counter(line["id"] for line in predictions).most_common(1)
     if count > 1:
         raise InputError(f"{args.predictions}: the id {commonest} occurs {count} times.")
+    seen = next((line["dataset"] for line in predictions if "dataset" in line), "hotpot")
     with replacing(args.output) as stream:
-        for value in leaderboard_values(predictions, args.dataset):
+        for value in leaderboard_values(predictions, args.dataset or seen):
             print(json.dumps(value), file=stream)

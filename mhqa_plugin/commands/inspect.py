@@ -2,7 +2,8 @@
 
 from argparse import ArgumentParser, Namespace
 
-from mhqa_plugin.commands.common import reader_of_config, write_json
+from mhqa_plugin.commands.common import write_json
+from mhqa_plugin.commands.loading import reader_of_config
 from mhqa_plugin.explain.inspection import inspect_file
 
 

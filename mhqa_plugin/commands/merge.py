@@ -3,6 +3,7 @@
 import json
 from argparse import ArgumentParser, Namespace
 from itertools import zip_longest
+from pathlib import Path
 
 from mhqa_plugin.corpus.files import file_values, refuse_overwriting, replacing
 from mhqa_plugin.errors import InputError
@@ -15,6 +16,8 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     refuse_overwriting(args.output, *args.shards)
+    if len({Path(shard).resolve() for shard in args.shards}) < len(args.shards):
+        raise InputError("A shard is named twice.")
     ended = None
     with replacing(args.output) as stream:
         for row in zip_longest(*(file_values(shard, shard) for shard in args.shards)):

@@ -11,6 +11,7 @@ from allennlp.common import Tqdm
 from allennlp.common import logging as common_logging
 
 from mhqa_plugin.commands.common import BadRecords, quieten_logs, with_short_errors
+from mhqa_plugin.commands.loading import archived_config
 from mhqa_plugin.corpus.files import refuse_overwriting, replacing
 from mhqa_plugin.corpus.sources import resolve
 from mhqa_plugin.errors import InputError
@@ -48,9 +49,11 @@ def _predict(args: Namespace) -> None:
     if args.silent and not args.output_file:
         raise InputError("--silent without --output-file would produce nothing.")
     sources = [args.input_file, *args.more_files]
-    # Both fail before the archive is loaded.
-    paths = [] if args.use_dataset_reader else [path for _, path in resolve(sources)]
-    refuse_overwriting(args.output_file, args.archive_file, *sources, *paths)
+    # These fail before the archive is loaded.
+    if not args.use_dataset_reader:
+        resolve(sources)
+    refuse_overwriting(args.output_file, args.archive_file, *sources)
+    archived_config(args.archive_file, args.overrides, args.cuda_device)
     predictor = predict._get_predictor(args)
     if not isinstance(predictor, QuestionPredictor):
         _predict_as_allennlp_does(predictor, args)

@@ -1,12 +1,22 @@
-"""`allennlp train`, with short errors and an early look at the data paths."""
+"""`allennlp train`, with short errors and an early look at the data."""
 
+import logging
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 from typing import Any
 
 from allennlp.commands import Subcommand, train
+from more_itertools import consume
 
-from mhqa_plugin.commands.common import read_config, with_short_errors
-from mhqa_plugin.corpus.sources import resolve
+from mhqa_plugin.commands.common import with_short_errors
+from mhqa_plugin.commands.loading import read_config
+from mhqa_plugin.corpus.reading import PARSERS, read_questions, require_labels
+from mhqa_plugin.corpus.sources import STANDARD_INPUT, resolve
+from mhqa_plugin.errors import InputError
+
+logger = logging.getLogger(__name__)
+
+_SAMPLE = "fixtures/data/"
 
 
 @Subcommand.register("train", exist_ok=True)
@@ -19,8 +29,24 @@ class Train(train.Train):
 
 def _train(args: Namespace) -> None:
     config = read_config(args.param_path, args.overrides).as_dict(quiet=True)
+    if set(args.serialization_dir) & set("*?["):
+        raise InputError("AllenNLP cannot find its files in a folder whose name has *, ? or [.")
     if config.get("data_loader", {}).get("type") == "mhqa":
-        # Before the run folder is made, or emptied by --force.
-        for part in ("train", "validation", "test"):
-            resolve(config.get(f"{part}_data_path") or [])
+        _check_data(config, args.force and Path(args.serialization_dir).exists())
     train.train_model_from_args(args)
+
+
+def _check_data(config: dict[str, Any], replaces_a_run: bool) -> None:
+    paths = {part: config.get(f"{part}_data_path") for part in ("train", "validation", "test")}
+    reader = config.get("dataset_reader", {})
+    for path in filter(None, paths.values()):
+        resolve(path)
+        # The loader would find a bad record only after --force, or inside a worker process.
+        if (replaces_a_run or "distributed" in config) and path != STANDARD_INPUT:
+            dataset = reader.get("type") if reader.get("type") in PARSERS else None
+            questions = read_questions(
+                path, dataset, reader.get("skip_bad_records"), require_labels
+            )
+            consume(questions, reader.get("max_instances"))
+    if _SAMPLE in str(paths["validation"]) and _SAMPLE not in str(paths["train"]):
+        logger.warning("Validation uses the embedded sample. Set validation_data_path too.")

@@ -39,6 +39,19 @@ def understand_union_syntax(module: Any) -> None:
     module.remove_optional = remove_optional_in_any_spelling
 
 
+@after_import("allennlp.common.util")
+def take_device_numbers_as_cuda(module: Any) -> None:
+    """`torch.device(0)` now means any accelerator, and raises before AllenNLP's own check can."""
+    import torch
+
+    def int_to_device(device: int | torch.device) -> torch.device:
+        if isinstance(device, torch.device):
+            return device
+        return torch.device("cpu") if device < 0 else torch.device("cuda", device)
+
+    module.int_to_device = int_to_device
+
+
 @after_import("allennlp.commands")
 def register_subcommands_first(module: Any) -> None:
     """Plugins load after the parsers are built, too late to replace `predict`."""

@@ -1,5 +1,6 @@
 """Checked access to the fields of a record."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -24,8 +25,9 @@ def kind_of(value: Any) -> str:
 
 
 def first_present(record: Record, *keys: str) -> Any:
-    """The value under the first of these spellings. Null counts as absent, as in parquet."""
-    return next((record[key] for key in keys if record.get(key) is not None), None)
+    """The value under the first of these spellings. Null and pandas' NaN count as absent."""
+    values = (record.get(key) for key in keys)
+    return next((value for value in values if value is not None and value == value), None)
 
 
 def required(record: Record, *keys: str) -> Any:
@@ -52,7 +54,9 @@ def as_text(value: Any, what: str) -> str:
 
 def as_label(value: Any, what: str) -> str:
     """Text that people may type as a number: a year as an answer, an id, the title `1984`."""
-    return str(value) if type(value) in (int, float) else as_text(value, what)
+    if type(value) is int or (type(value) is float and math.isfinite(value)):
+        return str(value).removesuffix(".0")
+    return as_text(value, what)
 
 
 def as_list(value: Any, what: str, limit: int | None = None) -> list[Any]:

@@ -13,8 +13,10 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from mhqa_plugin.corpus.json_stream import json_values
-from mhqa_plugin.corpus.sources import STANDARD_INPUT
+from mhqa_plugin.corpus.sources import STANDARD_INPUT, local_files
 from mhqa_plugin.errors import InputError
+
+_STREAMS = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/")
 
 
 def file_values(name: str, path: str) -> Iterator[Any]:
@@ -53,8 +55,9 @@ def _parquet_rows(name: str, stream: Any) -> Iterator[Any]:
 def replacing(path: str | os.PathLike[str]) -> Iterator[TextIO]:
     """Open `path` for writing. It changes only if the block ends without an error."""
     target = Path(path)
-    if target.exists() and not target.is_file():  # Such as /dev/stdout.
-        with target.open("w", encoding="utf-8") as device:
+    # /dev/stdout looks like a plain file when it is redirected to one.
+    if str(target).startswith(_STREAMS) or (target.exists() and not target.is_file()):
+        with target.open("a", encoding="utf-8") as device:
             yield device
         return
     target = target.resolve()
@@ -72,11 +75,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[TextIO]:
 
 
 def refuse_overwriting(output: str | None, *inputs: str) -> None:
-    for path in inputs:
-        if (
-            output
-            and Path(output).is_file()
-            and Path(path).exists()
-            and Path(output).samefile(path)
-        ):
-            raise InputError(f"{output} is also an input. Name another output file.")
+    if output and Path(output).is_file():
+        for name in inputs:
+            if any(Path(output).samefile(path) for path in local_files(name)):
+                raise InputError(f"{output} is also an input. Name another output file.")

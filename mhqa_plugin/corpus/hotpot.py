@@ -22,7 +22,8 @@ def parse_hotpot(record: fields.Record, record_id: str) -> Question:
     answers = fields.answers_of(record)
     if not answers:
         return question
-    return replace(question, labels=_labels(question, answers, record.get("supporting_facts")))
+    listed = fields.first_present(record, "supporting_facts")
+    return replace(question, labels=_labels(question, answers, listed))
 
 
 def parse_2wiki(record: fields.Record, record_id: str) -> Question:
@@ -30,10 +31,10 @@ def parse_2wiki(record: fields.Record, record_id: str) -> Question:
 
 
 def _labels(question: Question, answers: tuple[str, ...], listed: Any) -> Labels:
-    if listed is None:
-        return Labels(answers)
     titled = any(paragraph.title is not None for paragraph in question.paragraphs)
-    facts = parse_facts(listed, numbers_are_titles=titled)
+    facts = () if listed is None else parse_facts(listed, numbers_are_titles=titled)
+    if not facts:
+        return Labels(answers)
     names = {name for name, _ in facts}
     gold: dict[tuple[str | None, str], int] = {}
     for index, paragraph in enumerate(question.paragraphs):

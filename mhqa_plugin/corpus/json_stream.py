@@ -14,6 +14,7 @@ _CONTENT = re.compile(r"[^\s\ufeff]")
 _NEXT_LINE = re.compile(r"\n")
 _NEXT_OBJECT = re.compile(r"\n(?=\{)")
 _OPENS_INDENTED_OBJECT = re.compile(r"\{[ \t]*\n")
+_RECORD_END = re.compile(r"[ \t,]*([\n{\ufeff]|$)")
 _TOO_LARGE = f"It is longer than the limit of {MAX_RECORD_CHARACTERS:,} characters."
 TOO_DEEP = f"It is nested deeper than the limit of {MAX_NESTING} levels."
 
@@ -86,14 +87,14 @@ def json_values(stream: TextIO, name: str) -> Iterator[Any]:
     """
     window = _Window(stream)
     in_array = window.seek(_CONTENT) == "["
-    while first := window.seek(_CONTENT):
+    while window.seek(_CONTENT):
         if in_array:
             yield from _array_values(window, name)
             continue
         try:
             value = window.decode()
-            if first != "{":
-                # The rest of a line such as `12 monkeys` belongs to the same bad record.
+            if not _RECORD_END.match(window.text, window.position):
+                value = RecordError(f"Not valid JSON at line {window.line}: text follows a value.")
                 window.seek(_NEXT_LINE)
         except RecordError as error:
             value = error

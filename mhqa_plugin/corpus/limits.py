@@ -8,4 +8,6 @@ MAX_PARAGRAPH_CHARACTERS = 200_000
 MAX_CANDIDATES = 500
 # Candidate choice reads every document, and its graph has a cell for each pair of sentences.
 MAX_CHOICE_CHARACTERS = 500_000
-MAX_CHOICE_SENTENCES = 5_000
+MAX_CHOICE_SENTENCES = 3_000
+# Each thousand characters of candidates make the encoder read the documents about once more.
+CANDIDATE_CHARACTERS_PER_PASS = 1_000

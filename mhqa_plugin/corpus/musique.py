@@ -15,10 +15,12 @@ def parse_musique(record: fields.Record, record_id: str) -> Question:
     if not isinstance(items, list) or not all(isinstance(item, Mapping) for item in items):
         return question
     paragraphs = tuple(
-        replace(paragraph, number=fields.as_index(item.get("idx", index), '"idx"'))
-        for index, (paragraph, item) in enumerate(zip(question.paragraphs, items, strict=True))
+        replace(paragraph, number=fields.as_index(item["idx"], '"idx"'))
+        if item.get("idx") is not None
+        else paragraph
+        for paragraph, item in zip(question.paragraphs, items, strict=True)
     )
-    flags = [item.get("is_supporting") for item in items]
+    flags = [item.get("is_supporting") for item in items] if question.labels else []
     if any(flag not in (None, True, False) for flag in flags):
         raise RecordError('"is_supporting" must be true or false, without quotes.')
     gold = tuple(index for index, flag in enumerate(flags) if flag)

@@ -8,6 +8,7 @@ from mhqa_plugin.corpus.question import Paragraph
 from mhqa_plugin.errors import RecordError
 
 _BODY_KEYS = ("sentences", "text", "paragraph_text", "content")
+_VERBS = {"is", "are", "was", "were", "has", "have", "had"}
 
 
 def parse_paragraphs(context: Any) -> tuple[Paragraph, ...]:
@@ -25,15 +26,24 @@ def parse_paragraphs(context: Any) -> tuple[Paragraph, ...]:
     return tuple(_paragraph(item, f"Paragraph {place}") for place, item in enumerate(items, 1))
 
 
+def _reads_as_sentence(title: str) -> bool:
+    return title.endswith(".") and not _VERBS.isdisjoint(title.split())
+
+
 def _paragraph(item: Any, what: str) -> Paragraph:
     if isinstance(item, str):
         title, body = None, item
     elif isinstance(item, Mapping):
-        title, body = item.get("title"), fields.first_present(item, *_BODY_KEYS)
+        title, body = fields.first_present(item, "title"), fields.first_present(item, *_BODY_KEYS)
         if body is None:
             raise RecordError(f'{what} has no "text" or "sentences".')
     elif isinstance(item, list | tuple) and len(item) == 2:
         title, body = item
+        if isinstance(title, str) and isinstance(body, str) and _reads_as_sentence(title):
+            raise RecordError(
+                f"{what} has a sentence where its title belongs. Write [title, [sentences]], or "
+                "use null as the title."
+            )
     else:
         raise RecordError(
             f"{what} must be text, a [title, sentences] pair or an object with a title and a "

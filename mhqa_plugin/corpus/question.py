@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
 
-from mhqa_plugin.corpus.text import sentence_ends
+from mhqa_plugin.corpus.sentences import sentence_ends
 
 # A paragraph's title or, where it has none, its index in the record.
 Name = str | int

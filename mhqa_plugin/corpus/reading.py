@@ -1,6 +1,7 @@
 """From files to Questions: picks the parser, and puts the place of a bad record in its error."""
 
 import logging
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
@@ -35,10 +36,12 @@ class WrongDataset(RecordError):
 
 def dataset_of(record: fields.Record) -> str | None:
     """The data set that a record's fields give away. HotpotQA's form is common to several."""
-    if record.get("candidates") is not None and record.get("supports") is not None:
+    if record.get("candidates") is not None:
         return "wikihop"
     if record.get("evidences") is not None:
         return "2wiki"
+    if record.get("level") is not None and record.get("supporting_facts") is not None:
+        return "hotpot"
     paragraphs = record.get("paragraphs")
     first = paragraphs[0] if isinstance(paragraphs, list) and paragraphs else None
     return "musique" if isinstance(first, Mapping) and "paragraph_text" in first else None
@@ -59,8 +62,9 @@ def parse_record(
         if isinstance(record.get("metadata"), Mapping):  # FlashRAG keeps the context there.
             record = {**record["metadata"], **record}
         found = dataset_of(record)
-        if dataset == "wikihop" and found is None and record.get("candidates") is None:
-            found = "hotpot" if record.get("context") is not None else None
+        foreign_key = {"wikihop": "context", "musique": "supporting_facts"}.get(dataset or "")
+        if found is None and foreign_key and record.get(foreign_key) is not None:
+            found = "hotpot"
         if dataset and found and found != dataset:
             raise WrongDataset(
                 f'This is a {found} record, and the reader is "{dataset}". Use the "{found}" '
@@ -105,7 +109,7 @@ def read_entries(
     total = 0
     for name, path in resolve(source):
         errors: list[RecordError] = []
-        number, unsplit = 0, 0
+        number, gaps = 0, Counter[str | None]()
         for number, value in enumerate(file_values(name, path), 1):
             total += 1
             question = None
@@ -125,22 +129,28 @@ def read_entries(
                         raise InputError(str(placed if number == 1 else errors[0])) from None
                 yield placed
             else:
-                unsplit += _lost_sentence_labels(question)
+                gaps[_gap_in_labels(question)] += 1
                 yield question
         if number == 0:
             raise InputError(f"{name}: the file has no records.")
-        if unsplit:
-            logger.warning(
-                "%s: %d records number their supporting sentences but give plain paragraphs. "
-                "Only their gold paragraphs are used; give lists of sentences to use the rest.",
-                name,
-                unsplit,
-            )
+        for gap in filter(None, gaps):
+            logger.warning("%s: %d of %d records %s", name, gaps[gap], number, gap)
 
 
-def _lost_sentence_labels(question: Question) -> bool:
+def _gap_in_labels(question: Question) -> str | None:
     labels = question.labels
-    return bool(labels and labels.gold and labels.facts is None and question.dataset != "musique")
+    if labels is None or not labels.answers or question.dataset == "wikihop":
+        return None
+    if not labels.num_gold:
+        return "have no evidence labels. They teach no evidence, and count in no support figure."
+    if len(labels.gold) < labels.num_gold:
+        return "name a supporting title that their context lacks. Titles must match exactly."
+    if labels.facts is None and question.dataset != "musique":
+        return (
+            "number their supporting sentences but give plain paragraphs. Only their gold "
+            "paragraphs are used; give lists of sentences to use the rest."
+        )
+    return None
 
 
 def read_questions(

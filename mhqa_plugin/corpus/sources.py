@@ -22,15 +22,17 @@ def resolve(source: Source) -> list[tuple[str, str]]:
         return [("standard input", name)]
     if name.startswith((HUB_PREFIX, "http://", "https://")):
         return [(name, _download(name))]
+    if paths := local_files(name):
+        return [(path, path) for path in paths]
+    cause = "the folder has no data files" if Path(name).is_dir() else "no such file"
+    raise InputError(f"{name}: {cause}.")
+
+
+def local_files(name: str) -> list[str]:
     path = Path(name).expanduser()
     if path.is_dir():
-        paths = [str(p) for p in path.iterdir() if p.suffix in _SUFFIXES and p.name[0] != "."]
-    else:
-        paths = [str(path)] if path.exists() else glob.glob(str(path))
-    if not paths:
-        cause = "the folder has no data files" if path.is_dir() else "no such file"
-        raise InputError(f"{name}: {cause}.")
-    return [(found, found) for found in sorted(paths)]
+        return sorted(str(p) for p in path.iterdir() if p.suffix in _SUFFIXES and p.name[0] != ".")
+    return [str(path)] if path.exists() else sorted(glob.glob(str(path)))
 
 
 def _download(name: str) -> str:

@@ -1,11 +1,12 @@
-"""Text as models see it: plain white space, words and sentences."""
+"""Text as models see it: plain white space, and words."""
 
 import re
-from functools import cache
-from typing import Any
+import unicodedata
 
 _OTHER_SPACE = re.compile(r"[^\S ]")
-WORD = re.compile(r"\w+")
+# With combining accents, as text from macOS or a PDF may have them.
+ACCENTS = r"\u0300-\u036f"
+WORD = re.compile(rf"\w[\w{ACCENTS}]*")
 
 STOP_WORDS = frozenset(
     """a about according after also although an and another any are as at be because been before
@@ -25,8 +26,12 @@ def plain_spaces(text: str) -> str:
     return _OTHER_SPACE.sub(" ", text)
 
 
+def folded(text: str) -> str:
+    return unicodedata.normalize("NFC", text).casefold()
+
+
 def words(text: str) -> list[str]:
-    return WORD.findall(text.casefold())
+    return WORD.findall(folded(text))
 
 
 def content_words(text: str) -> set[str]:
@@ -37,27 +42,3 @@ def bare_title(title: str) -> str:
     """`Mercury (planet)` is mentioned as `Mercury`."""
     head, bracket, tail = plain_spaces(title).rstrip().rpartition("(")
     return head.rstrip() if bracket and head.strip() and tail.endswith(")") else title
-
-
-@cache
-def _sentencizer() -> Any:
-    import spacy
-
-    pipeline = spacy.blank("en")
-    pipeline.add_pipe("sentencizer")
-    return pipeline
-
-
-# spaCy's tokenizer is quadratic in the length of a run of symbols.
-_LONG_RUN = re.compile(r"\S{200,}")
-
-
-def sentence_ends(text: str) -> tuple[int, ...]:
-    """Split with spaCy's sentencizer. The sentences tile the text, white space included."""
-    tame = _LONG_RUN.sub(lambda run: "x" * len(run[0]), plain_spaces(text))
-    ends = [sentence.end_char for sentence in _sentencizer()(tame).sents if sentence.text.strip()]
-    for index, end in enumerate(ends[:-1]):
-        # The sentencizer leaves the next sentence's opening quote or bracket behind.
-        if opening := re.search(r" [\"“‘'(\[]+$", tame[max(end - 4, 0) : end]):
-            ends[index] = end - len(opening[0]) if tame[end] != " " else end
-    return (*ends[:-1], len(text)) if ends else ()

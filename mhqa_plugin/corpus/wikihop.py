@@ -9,18 +9,19 @@ from mhqa_plugin.errors import RecordError
 def parse_wikihop(record: fields.Record, record_id: str) -> Question:
     text = fields.question_text(record, "query", "question")
     documents = parse_paragraphs(fields.required(record, "supports", "context", "paragraphs"))
-    size = sum(len(document.text) for document in documents)
-    if size > limits.MAX_CHOICE_CHARACTERS:
-        raise RecordError(
-            f"Its documents have {size:,} characters; the limit is "
-            f"{limits.MAX_CHOICE_CHARACTERS:,}."
-        )
     listed = fields.as_list(record.get("candidates") or [], '"candidates"', limits.MAX_CANDIDATES)
     candidates = tuple(dict.fromkeys(fields.as_label(item, "A candidate") for item in listed))
     if not candidates:
         raise RecordError('"candidates" is missing or empty. This reader chooses among them.')
     for candidate in candidates:
         fields.check_length(candidate, "A candidate", limits.MAX_QUESTION_CHARACTERS)
+    # Markers count for about ten characters a candidate.
+    passes = 1 + sum(len(item) + 10 for item in candidates) // limits.CANDIDATE_CHARACTERS_PER_PASS
+    size, limit = sum(len(d.text) for d in documents), limits.MAX_CHOICE_CHARACTERS // passes
+    if size > limit:
+        raise RecordError(
+            f"Its documents have {size:,} characters; with these candidates the limit is {limit:,}."
+        )
     labels = None
     if answers := fields.answers_of(record):
         labels = Labels((_candidate_for(answers[0], candidates),))

@@ -9,7 +9,7 @@ from more_itertools import chunked
 
 from mhqa_plugin.corpus import Question, read_entries
 from mhqa_plugin.corpus.sources import Source
-from mhqa_plugin.readers import Example, QuestionReader
+from mhqa_plugin.readers import QuestionReader
 from mhqa_plugin.readers.base import SELECTION_BLOCK
 from mhqa_plugin.readers.passage import Reading
 from mhqa_plugin.readers.span_labels import answer_spans, answer_type, find_answer
@@ -31,11 +31,11 @@ TROUBLES = (
 _EXAMPLES = 3
 
 
-def _troubles(question: Question, example: Example, reading: Reading) -> Iterator[str]:
-    read, labels = example.selection.read, question.labels
+def _troubles(question: Question, reading: Reading) -> Iterator[str]:
+    read, labels = reading.selection.read, question.labels
     if not question.paragraphs:
         yield "no_paragraphs"
-    if getattr(example, "truncated", False):
+    if reading.truncated:
         yield "truncated"
     if not reading.graph.question_is_linked:
         yield "question_has_no_edge"
@@ -73,7 +73,7 @@ def inspect_file(reader: QuestionReader, source: Source, training: bool) -> dict
         for question, example in zip(questions, reader.examples(questions, training), strict=True):
             reading = reader.instance(example)["metadata"].metadata
             sizes.append((len(reading.passage.token_ids), len(reading.passage.nodes) - 1))
-            for trouble in _troubles(question, example, reading):
+            for trouble in _troubles(question, reading):
                 found[trouble].append(question.id)
     report: dict[str, Any] = {
         "records": len(sizes) + len(found["bad_record"]),

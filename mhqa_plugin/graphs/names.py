@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from mhqa_plugin.corpus.text import STOP_WORDS, WORD
+from mhqa_plugin.corpus.text import STOP_WORDS, WORD, folded
 from mhqa_plugin.graphs.recognizer import Mention
 
 
@@ -17,18 +17,14 @@ class NameMatcher:
                 self._by_first_word[parts[0]].append(parts)
 
     def find(self, text: str) -> list[Mention]:
-        # Folded word by word, since folding can change a text's length, and split a word (İ).
-        spans, folded = [], []
-        for match in WORD.finditer(text):
-            word = match[0].casefold()
-            for part in (word,) if word.isascii() else WORD.findall(word):
-                spans.append(match.span())
-                folded.append(part)
+        # Folded word by word, since folding can change a text's length.
+        spans = [match.span() for match in WORD.finditer(text)]
+        words = [folded(text[start:end]) for start, end in spans]
         mentions: list[Mention] = []
         free = 0
-        for index, word in enumerate(folded):
+        for index, word in enumerate(words):
             for parts in self._by_first_word.get(word, ()) if index >= free else ():
-                if folded[index : index + len(parts)] != parts:
+                if words[index : index + len(parts)] != parts:
                     continue
                 start, end = spans[index][0], spans[index + len(parts) - 1][1]
                 # The novel "It" is not mentioned by every pronoun.

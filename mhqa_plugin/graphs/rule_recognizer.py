@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from mhqa_plugin.corpus.text import STOP_WORDS
+from mhqa_plugin.corpus.text import STOP_WORDS, WORD
 from mhqa_plugin.graphs.recognizer import EntityRecognizer, Mention, entity_key
 
-_WORD = re.compile(r"\w+(?:[-&'’](?!s\b)\w+)*")
+_WORD = re.compile(rf"{WORD.pattern}(?:[-&'’](?!s\b){WORD.pattern})*")
 _YEAR = re.compile(r"(?:1\d|20)\d\d")
 _CONNECTORS = {"of", "the", "de", "del", "der", "di", "du", "la", "le", "van", "von"}
 

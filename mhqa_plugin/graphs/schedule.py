@@ -3,6 +3,8 @@
 import numpy as np
 
 UNREACHED = -1
+# Real questions take up to about ten. Each layer keeps a matrix of attention.
+MAX_LAYERS = 32
 
 
 def depths(edges: np.ndarray) -> np.ndarray:
@@ -22,4 +24,5 @@ def breadth_first_schedule(edges: np.ndarray) -> np.ndarray:
     """
     depth = depths(edges)
     sends = edges & (depth[None, :] != UNREACHED) & (depth[:, None] >= depth[None, :])
+    sends &= depth[None, :] < MAX_LAYERS
     return np.where(sends, depth[None, :] + 1, 0).astype(np.int16)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mhqa_plugin.corpus.text import content_words
+from mhqa_plugin.corpus.text import content_words, plain_spaces
 from mhqa_plugin.graphs.builder import Graph, GraphBuilder, Node
 from mhqa_plugin.graphs.schedule import breadth_first_schedule
 
@@ -63,7 +63,7 @@ class SentenceGraphBuilder(GraphBuilder):
         )
         log_weights = np.where(edges, _log_sigmoid(logits), 0.0).astype(np.float32)
         if self._rewire:
-            generator = np.random.default_rng(zlib.crc32(nodes[0].text.encode()))
+            generator = np.random.default_rng(zlib.crc32(plain_spaces(nodes[0].text).encode()))
             order = np.concatenate([[0], 1 + generator.permutation(len(nodes) - 1)])
             edges, log_weights = edges[np.ix_(order, order)], log_weights[np.ix_(order, order)]
         schedule = breadth_first_schedule(edges)

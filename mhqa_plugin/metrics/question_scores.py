@@ -34,6 +34,7 @@ class QuestionScores(Metric):
     def get_metric(self, reset: bool = False) -> dict[str, float]:
         means = {name: total / self._counts[name] for name, total in self._totals.items()}
         if reset:
+            means |= {"questions": max(self._counts.values())} if means else {}
             self.reset()
         return means
 

@@ -23,7 +23,7 @@ class ScoringModel(QuestionModel):
 
     def _report(self, example: ScoringExample, ranking: tuple[int, ...]) -> dict[str, Any]:
         question = example.question
-        self.scores(score_selection(question, ranking[:2], ranking[:3], ranking))
+        self.scores(score_selection(question, ranking[:3], ranking))
         names = [question.name_of(index) for index in ranking]
         return {"id": question.id, "paragraphs": names, "ranking": list(ranking)}
 

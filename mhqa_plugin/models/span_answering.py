@@ -68,8 +68,7 @@ class SpanAnsweringModel(GraphModel):
             for prediction, reading in zip(predictions, metadata, strict=True):
                 question, chosen = reading.question, reading.selection
                 self.scores(score_question(prediction, question))
-                chain = chosen.chain or chosen.read
-                self.scores(score_selection(question, chain, chosen.read, chosen.ranking))
+                self.scores(score_selection(question, chosen.read, chosen.ranking))
         return output
 
     def _loss(self, scores: AnswerScores, answerable: Tensor, labels: dict[str, Tensor]) -> Tensor:

@@ -120,6 +120,7 @@ class SpanDecoder(FromParams):
             "supporting_facts": [[question.name_of(n.paragraph), n.sentence] for n in evidence],
             "supporting_paragraphs": sorted({question.number_of(n.paragraph) for n in evidence}),
             "paragraphs": [question.name_of(index) for index in reading.selection.read],
+            "truncated": reading.truncated,
             "reasoning": {
                 "nodes": [
                     {

@@ -54,8 +54,8 @@ class BiLstm(nn.Module):
         # Reverses each sequence in place, leaving its padding behind it.
         mirror = torch.where(mask, mask.sum(1, keepdim=True) - 1 - positions, positions)[..., None]
         states = self.dropout(states).float()
-        # Not every processor has half-precision LSTM kernels.
-        with torch.autocast("cpu", enabled=False):
+        # In float32, since not every device has LSTM kernels for each half precision.
+        with torch.autocast("cuda" if states.is_cuda else "cpu", enabled=False):
             ahead, _ = self.forwards(states)
             behind, _ = self.backwards(states.take_along_dim(mirror, 1))
         return torch.cat([ahead, behind.take_along_dim(mirror, 1)], dim=-1)

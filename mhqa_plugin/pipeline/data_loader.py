@@ -14,6 +14,8 @@ from more_itertools import chunked
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.pipeline.preparation import Packed, pack, prepare_examples, unpack
 from mhqa_plugin.readers import QuestionReader
+from mhqa_plugin.scoring import score_question
+from mhqa_plugin.scoring.selection import score_selection
 
 # Batches are cut from pools of this many, each sorted by length.
 _BATCHES_PER_POOL = 50
@@ -54,7 +56,14 @@ class QuestionDataLoader(DataLoader):
         self._examples: list[Packed] | None = None
         self._held_out: list[bytes] = []
         questions = reader.questions(data_path, labelled=True)
-        self._questions = [pack(q) for q in Tqdm.tqdm(questions, desc="reading", unit="record")]
+        self._questions: list[bytes] = []
+        # The metrics that these records have labels for.
+        self.metric_names: set[str] = set()
+        for question in Tqdm.tqdm(questions, desc="reading", unit="record"):
+            self._questions.append(pack(question))
+            self.metric_names.update(
+                score_question({}, question), score_selection(question, (), ())
+            )
         if not self._questions:
             raise InputError(f"{data_path}: no record could be used.")
 
@@ -95,7 +104,7 @@ class QuestionDataLoader(DataLoader):
             if self._training:
                 self._examples = [example for example in self._examples if example.num_tokens]
             if not self._examples:
-                raise InputError("The reader found nothing to train on in any record.")
+                raise InputError("No record is fit to train on. A selector needs supporting facts.")
         return self._examples
 
     def _batches(self) -> list[list[int]]:

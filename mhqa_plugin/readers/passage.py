@@ -155,6 +155,8 @@ class Reading:
     selection: Selection
     passage: Passage
     graph: Graph
+    # Whether text of the question, or of the paragraphs read, was cut to fit.
+    truncated: bool = False
 
     def graph_fields(self) -> dict[str, Field]:
         graph = ArraysField(kind=self.graph.kind, depth=self.graph.depth, **self.graph.arrays)

@@ -49,6 +49,8 @@ class ScoringReader(QuestionReader):
         self, question: Question, options: ScoredPairs, asked: list[int], texts: list[list[int]]
     ) -> ScoringExample:
         compact, length = without_unread_text(question, ()), max(map(len, texts), default=0)
+        if not (question.labels and question.labels.gold):
+            length = 0  # There is nothing to learn from it.
         return ScoringExample(compact, Selection((), 0), length, options, asked, texts)
 
     def instance(self, example: Any, shuffler: Random | None = None) -> Instance:

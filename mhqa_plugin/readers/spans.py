@@ -75,7 +75,11 @@ class HotpotReader(QuestionReader):
 
     def select(self, questions: Sequence[Question], training: bool = False) -> list[Selection]:
         if not training or self._training_context == "selected":
-            return super().select(questions)
+            selections = super().select(questions)
+            if self.chain_length > 2 and not self.selector.uses_labels:
+                # Selectors propose pairs, and here the evidence may go on past the pair.
+                return [selection._replace(chain_length=0) for selection in selections]
+            return selections
         selections = GoldSelector().select_batch(questions)
         wants_distractor = self._training_context == "gold_and_distractor"
         # A record without gold paragraphs trains on what the selector finds.
@@ -116,11 +120,12 @@ class HotpotReader(QuestionReader):
             _, starts, ends = sentence.pieces
             answerable[first : first + len(starts)] = np.less(starts, ends)
         graph = self._graph.build(passage.nodes)
+        reading = Reading(example.question, example.selection, passage, graph, example.truncated)
         return Instance(
             {
                 "text": passage.text_field(self._max_tokens, answerable=answerable),
                 "labels": span_labels(example.question, passage),
-                **Reading(example.question, example.selection, passage, graph).graph_fields(),
+                **reading.graph_fields(),
             }
         )
 

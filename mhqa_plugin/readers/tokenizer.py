@@ -1,5 +1,7 @@
 """An encoder's tokenizer, with character offsets and its template for a pair of texts."""
 
+import re
+import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -8,8 +10,10 @@ from tokenizers import Tokenizer
 from transformers import AutoTokenizer
 
 from mhqa_plugin.bundle import bundled
-from mhqa_plugin.corpus.text import plain_spaces
+from mhqa_plugin.corpus.text import ACCENTS, plain_spaces
 from mhqa_plugin.errors import InputError
+
+_CLUSTER = re.compile(rf" +|.[{ACCENTS}]*")
 
 
 class Pieces(NamedTuple):
@@ -48,26 +52,34 @@ class OffsetTokenizer:
         self.num_special = len(self.opening) + len(self.middle) + len(self.closing)
 
     def tokenize(self, texts: Sequence[str], leading_space: bool = True) -> list[Pieces]:
-        """Runs of white space count as one space, so the layout of a text changes no token."""
+        """Neither the layout of a text nor the encoding of its accents changes a token."""
         # `</s>` in a user's text is text. Set here, since pickling drops the switch.
         self._backend.encode_special_tokens = True
         return [self._tokenize(plain_spaces(text), leading_space) for text in texts]
 
     def _tokenize(self, text: str, leading_space: bool) -> Pieces:
-        stripped = text.strip()
-        if not stripped:
+        seen, firsts, stops = _tidied(text)
+        if not seen:
             return Pieces([], [], [])
-        lead = len(text) - len(text.lstrip())
-        places: Sequence[int] = range(lead, lead + len(stripped))
-        if "  " in stripped:
-            places = [p for p in places if text[p] != " " or text[p - 1] != " "]
-            stripped = "".join(text[place] for place in places)
-        seen = " " * leading_space + stripped
+        seen = " " * leading_space + seen
         encoding = self._backend.encode(seen, add_special_tokens=False)
         starts, ends = [], []
         for start, end in encoding.offsets:
             start += start < end and seen[start] == " "
-            first = places[min(max(start - leading_space, 0), len(places) - 1)]
-            starts.append(first)
-            ends.append(places[end - leading_space - 1] + 1 if start < end else first)
+            starts.append(firsts[min(max(start - leading_space, 0), len(firsts) - 1)])
+            ends.append(stops[end - leading_space - 1] if start < end else starts[-1])
         return Pieces(encoding.ids, starts, ends)
+
+
+def _tidied(text: str) -> tuple[str, Sequence[int], Sequence[int]]:
+    """Strips, squeezes spaces and composes accents. Also gives each character's range in `text`."""
+    start, stop = len(text) - len(text.lstrip()), len(text.rstrip())
+    if "  " not in text and unicodedata.is_normalized("NFC", text):
+        return text[start:stop], range(start, stop), range(start + 1, stop + 1)
+    letters, firsts, stops = [], [], []
+    for cluster in _CLUSTER.finditer(text, start, stop):
+        for letter in unicodedata.normalize("NFC", cluster[0].strip()) or " ":
+            letters.append(letter)
+            firsts.append(cluster.start())
+            stops.append(cluster.end())
+    return "".join(letters), firsts, stops

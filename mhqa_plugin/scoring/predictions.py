@@ -13,7 +13,7 @@ from mhqa_plugin.scoring.official import Prediction
 
 
 def read_predictions(source: Source) -> Iterator[dict[str, Any]]:
-    """The scored parts of `allennlp predict`'s lines, or of HotpotQA's leaderboard file."""
+    """The scored parts of `allennlp predict`'s lines, or of a leaderboard's file."""
     for name, path in resolve(source):
         for number, value in enumerate(file_values(name, path), 1):
             try:
@@ -27,6 +27,17 @@ def _lines(value: Any) -> Iterator[Mapping[str, Any]]:
         raise value
     if not isinstance(value, Mapping):
         raise RecordError(f"A prediction must be an object, not {fields.kind_of(value)}.")
+    if "predicted_answer" in value:  # MuSiQue's form.
+        chosen = value.get("predicted_support_idxs")
+        yield {
+            "id": value.get("id"),
+            "answer": value["predicted_answer"],
+            "supporting_paragraphs": chosen,
+        }
+        return
+    if not value.keys() & {"id", "_id", "answer", "question", "query"}:  # WikiHop's.
+        yield from ({"id": key, "answer": answer} for key, answer in value.items())
+        return
     if not isinstance(value.get("answer"), Mapping):
         yield value
         return
@@ -43,6 +54,8 @@ def _checked(line: Mapping[str, Any]) -> dict[str, Any]:
     if line.get("id") is None:
         raise RecordError('"id" is missing.')
     checked: dict[str, Any] = {"id": fields.as_label(line["id"], '"id"')}
+    if "candidates" in line:
+        checked["dataset"] = "wikihop"
     if line.get("answer") is not None:
         checked["answer"] = fields.as_label(line["answer"], '"answer"')
     if line.get("supporting_facts") is not None:

@@ -8,16 +8,16 @@ RECALL_DEPTHS = (2, 3, 5)
 
 
 def score_selection(
-    question: Question, chain: Sequence[int], read: Sequence[int], ranking: Sequence[int]
+    question: Question, read: Sequence[int], ranking: Sequence[int]
 ) -> dict[str, float]:
-    """Whether the chain is exactly the gold paragraphs, and the share of those that were read or
-    ranked among the first k. A gold paragraph that the context lacks counts as missed."""
+    """Whether the ranking starts with exactly the gold paragraphs, and the share of those that
+    were read or ranked among the first k. One that the context lacks counts as missed."""
     if question.labels is None or not question.labels.num_gold:
         return {}
     gold = set(question.labels.gold)
     wanted = max(question.labels.num_gold, len(gold))
     return {
-        "selection_em": float(set(chain) == gold and len(gold) == wanted),
+        "selection_em": float(set(ranking[:wanted]) == gold and len(gold) == wanted),
         "selection_recall": len(gold.intersection(read)) / wanted,
         **{
             f"selection_recall_at_{k}": len(gold.intersection(ranking[:k])) / wanted

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mhqa_plugin.corpus.text import STOP_WORDS, WORD, words
+from mhqa_plugin.corpus.text import STOP_WORDS, WORD, folded, words
 from mhqa_plugin.selection.pool import Bag, inverse_frequencies, stems
 
 _OPENING_WORDS = 25
@@ -35,7 +35,7 @@ def _shares(weights: Sequence[float]) -> np.ndarray:
 
 
 def _capitalised(text: str) -> set[str]:
-    return set(stems([word.casefold() for word in WORD.findall(text) if not word[0].islower()]))
+    return set(stems([folded(word) for word in WORD.findall(text) if not word[0].islower()]))
 
 
 def pair_features(question: str, bags: list[Bag]) -> PairFeatures:

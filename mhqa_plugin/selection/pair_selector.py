@@ -49,13 +49,21 @@ class PairSelector(ParagraphSelector):
             shutil.copyfile(shipped if shipped.exists() else weights, folder / "weights.json")
 
         with bundled(serialization_dir, "pairs", weights, write) as folder:
-            self._weights: dict[str, float] = json.loads((folder / "weights.json").read_bytes())
+            try:
+                given = json.loads((folder / "weights.json").read_bytes())
+                self._weights = {name: float(value) for name, value in given.items()}
+            except (ValueError, TypeError, AttributeError):
+                raise ConfigurationError(f"{weights} is not from `mhqa fit-selector`.") from None
 
     def score_pairs(self, question: Question) -> ScoredPairs:
         bags = narrowed_pool(question)
         if len(bags) < 2:
             return ScoredPairs([(bag.index,) for bag in bags], [0.0] * len(bags))
         pairs, columns = pair_features(question.text, bags)
+        if unknown := self._weights.keys() - columns.keys():
+            raise ConfigurationError(
+                f"The selector's weights name no known feature: {min(unknown)}"
+            )
         features = np.array([columns[name] for name in self._weights], dtype=float)
         scores = (np.array(list(self._weights.values())) @ features).round(9)
         order = np.argsort(-scores, kind="stable")

@@ -1,6 +1,7 @@
 """AllenNLP's trainer, with exact recovery, whole validation and mixed precision."""
 
 import inspect
+import logging
 import os
 import zlib
 from typing import Any
@@ -13,6 +14,8 @@ from allennlp.common.util import int_to_device
 from allennlp.training import GradientDescentTrainer, Trainer, TrainerCallback
 
 from mhqa_plugin.pipeline import QuestionDataLoader
+
+logger = logging.getLogger(__name__)
 
 PRECISIONS = ("auto", "fp32", "bf16", "fp16")
 
@@ -62,6 +65,22 @@ class QuestionTrainer(GradientDescentTrainer):
             self._scaler = torch.amp.GradScaler(self.cuda_device.type)
             self._callbacks.append(_ScaledBackward(self._scaler))
         self._last_batch = (-1, 0)
+        self._check_validation_metric()
+
+    def _check_validation_metric(self) -> None:
+        """AllenNLP would notice only after an epoch, and leave no archive."""
+        loader, tracker = self._validation_data_loader, self._metric_tracker
+        if not isinstance(loader, QuestionDataLoader):
+            return
+        tracked = {name for _, name in tracker.tracked_metrics} - loader.metric_names
+        if lacking := [
+            name for name in tracked if name.startswith(("sp_", "joint_", "selection_"))
+        ]:
+            substitute = "f1" if loader.reader.builds_graphs else "loss"
+            logger.warning(
+                "Validation has no labels for %s, so it uses %s.", lacking[0], substitute
+            )
+            tracker.tracked_metrics = [(-1.0 if substitute == "loss" else 1.0, substitute)]
 
     @classmethod
     def from_params(cls, params: Params, *args: Any, **extras: Any) -> Trainer:

@@ -19,7 +19,10 @@ BAD_LINES = {
     '2 of "title" but 1 of "sentences"': record(context={"title": ["A", "B"], "sentences": [[]]}),
     "must be a whole number": record(supporting_facts=[["Mozart", "first"]]),
     "not valid Unicode": record(question="Who \ud800?"),
-    "must be an object, not a number": "12 monkeys",
+    "must be an object, not a number": "12",
+    "text follows a value": json.dumps(record()) + "}",
+    "a sentence where its title belongs": record(context=[["Lima is a city.", "It is big."]]),
+    "title must be text": record(context=[[float("nan"), ["Text."]]]),
     "Not valid JSON at line 2": '{"question": "Who?", "context": [["A", ["cut off',
     "Not valid JSON at line 4": '{"question": "Who?", "context": [',
     "'A' occurs twice": '{"question": "Who?", "context": {"A": "One.", "A": "Two."}}',
@@ -78,6 +81,7 @@ def test_a_file_in_another_encoding_says_so(tmp_path):
         ("2wiki_dev.json", "hotpot", "2wiki"),
         ("musique_dev.jsonl", "2wiki", "musique"),
         ("hotpot_dev.json", "wikihop", "hotpot"),
+        ("hotpot_dev.json", "musique", "hotpot"),
     ],
 )
 def test_a_file_of_another_data_set_is_refused_even_when_skipping(name, reader, advice):

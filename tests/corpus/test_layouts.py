@@ -12,7 +12,7 @@ import pytest
 from pyarrow import parquet
 
 from mhqa_plugin.corpus import json_stream, parse_record, read_questions
-from mhqa_plugin.corpus.text import sentence_ends
+from mhqa_plugin.corpus.sentences import sentence_ends
 from tests.helpers import DATA, predict, record, records, sample, write_lines
 
 RECORDS = [*records()[:3], record(_id="é", question="Où est né Mozart 😀?")]
@@ -191,3 +191,21 @@ def test_musique_tells_repeated_titles_apart():
     ):
         flags = [paragraph["is_supporting"] for paragraph in json.loads(line)["paragraphs"]]
         assert [question.is_supporting(index, 0) for index in range(len(flags))] == flags
+
+
+@pytest.mark.parametrize(
+    ("text", "count"),
+    [
+        ("A line that was\nwrapped by an editor.", 1),
+        ("A heading\n\nIts text\n- one\n- two\n1) three", 5),
+        ("a line with no stop\n" * 100, 100),
+        ("word " * 500, 3),
+    ],
+)
+def test_text_without_full_stops(text, count):
+    assert len(sentence_ends(text)) == count
+
+
+def test_what_pandas_writes():
+    question = parse_record(record(_id=float("nan"), answer=1984.0, supporting_facts=float("nan")))
+    assert (question.id, question.labels.answers, question.labels.facts) == ("1", ("1984",), None)

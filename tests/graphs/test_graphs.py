@@ -97,3 +97,8 @@ def test_the_entity_graph_has_its_three_rules(rules):
             holds = (a is b, x == y, a.paragraph == b.paragraph and a.title in (x, y))
             expected = i != j and any(r and h for r, h in zip(rules, holds, strict=True))
             assert graph.arrays["edges"][i, j] == expected
+
+
+def test_the_schedule_of_an_endless_chain_is_capped():
+    chain = np.eye(100, k=1, dtype=bool)
+    assert breadth_first_schedule(chain | chain.T).max() == 32

@@ -66,7 +66,14 @@ def test_shuffling_moves_candidates_and_documents_but_not_the_label():
     [
         ({"answer": "wales"}, "not one of the candidates"),
         ({"candidates": []}, "missing or empty"),
-        ({"supports": ["No. " * 6000]}, "the limit is 5,000"),
+        ({"supports": ["No. " * 6000]}, "the limit is 3,000"),
+        (
+            {
+                "candidates": ["england", *(f"{n:0100}" for n in range(400))],
+                "supports": ["x" * 20_000],
+            },
+            "with these candidates the limit is 11,111",
+        ),
         ({"supports": ["x" * 199_000] * 3}, "the limit is 500,000"),
     ],
 )

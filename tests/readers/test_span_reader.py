@@ -145,4 +145,4 @@ def test_chains_of_four(kind, name):
     assert max(len(s.read) for s in reader.select(questions, training=True)) == 4
     for example in reader.examples(questions, training=True):
         assert np.isin(reader.instance(example)["labels"].values["support"], 1).sum() >= 2
-    assert {len(selection.read) for selection in reader.select(questions)} == {4}
+    assert {(len(found.read), found.chain) for found in reader.select(questions)} == {(4, ())}

@@ -77,14 +77,14 @@ def test_musique_takes_the_best_alias_and_paragraphs_by_idx():
 
 def test_selection_counts_an_absent_gold_paragraph_as_missed():
     whole, half = record(), record(context=record()["context"][:2])
-    assert score_selection(parse_record(whole), (0, 1), (0, 1), (0, 1, 2)) == {
+    assert score_selection(parse_record(whole), (0, 1), (0, 1, 2)) == {
         "selection_em": 0,
         "selection_recall": 0.5,
         "selection_recall_at_2": 0.5,
         "selection_recall_at_3": 1,
         "selection_recall_at_5": 1,
     }
-    assert score_selection(parse_record(half), (0,), (0,), (0,))["selection_em"] == 0
+    assert score_selection(parse_record(half), (0,), (0,))["selection_em"] == 0
 
 
 def test_the_bootstrap_matches_the_normal_interval_and_is_paired():

@@ -29,6 +29,7 @@ def test_two_processes_validate_as_one_does(reasoner, tmp_path, monkeypatch):
     helpers.succeed("evaluate", archive, dev, "--output-file", tmp_path / "alone.json")
     alone = json.loads((tmp_path / "alone.json").read_text())
     together = json.loads((tmp_path / "run" / "metrics.json").read_text())
+    assert alone["questions"] == 13
     assert {name: together[f"validation_{name}"] for name in alone} == pytest.approx(
         alone, abs=1e-4
     )

@@ -45,8 +45,12 @@ def test_a_mistyped_trainer_option_is_refused(cli, tmp_path):
 @pytest.mark.parametrize("precision", ["auto", "fp16", "fp32"])
 @pytest.mark.parametrize("name", ["hotpot_bfr", "hotpot_dfgn", "wikihop_bfr", "wikihop_dfgn"])
 def test_train_and_predict_on_a_gpu(name, precision, tmp_path):
-    archive = helpers.train(f"fixtures/{name}.jsonnet", tmp_path, {"trainer.precision": precision})
+    # Enough steps for fp16's scale to settle.
+    overrides = {"trainer.precision": precision, "trainer.num_epochs": 10}
+    archive = helpers.train(f"fixtures/{name}.jsonnet", tmp_path, overrides)
     assert json.loads((tmp_path / "metrics.json").read_text())["peak_gpu_0_memory_MB"] > 0
+    # A gate leaves zero only if updates were really made.
+    assert json.loads((tmp_path / "metrics.json").read_text())["training_reasoner_gate"] > 0
     data = DATA / f"{name.split('_')[0]}_dev.json"
     on_gpu, on_cpu = predict(archive, data, "--cuda-device", 0), predict(archive, data)
     assert_close(*([line["confidence"] for line in lines] for lines in (on_gpu, on_cpu)), 1e-3)

@@ -1,0 +1,71 @@
+"""Opens the configs and archives that a command names, with short errors."""
+
+import json
+import tarfile
+import zlib
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import Any
+
+from allennlp.common import Params
+from allennlp.common.checks import ConfigurationError, check_for_gpu
+from allennlp.common.file_utils import cached_path
+from allennlp.common.params import parse_overrides, with_overrides
+from allennlp.data import DatasetReader
+
+from mhqa_plugin.api import load
+from mhqa_plugin.errors import InputError
+from mhqa_plugin.predictors import QuestionPredictor
+from mhqa_plugin.readers import QuestionReader
+
+
+def is_config(path: str) -> bool:
+    return Path(path).suffix in (".jsonnet", ".json")
+
+
+def read_config(path: str, overrides: str) -> Params:
+    try:
+        return Params.from_file(path, overrides)
+    except (RuntimeError, ValueError) as error:  # From jsonnet, or an override of an unknown key.
+        raise ConfigurationError(f"{path} with its overrides is not valid: {error}") from error
+
+
+def reader_of_config(path: str, overrides: str, training: bool = False) -> QuestionReader:
+    config = read_config(path, overrides)
+    separate = not training and "validation_dataset_reader" in config
+    reader = DatasetReader.from_params(config.pop(f"{'validation_' * separate}dataset_reader"))
+    if not isinstance(reader, QuestionReader) or not reader.builds_graphs:
+        raise ConfigurationError(f"{path} is not the config of a multi-hop answering model.")
+    return reader
+
+
+def archived_config(archive: str, overrides: str, cuda_device: int) -> dict[str, Any]:
+    """An archive's own config, after a quick check of all that `load_archive` will be given."""
+    check_for_gpu(cuda_device)
+    path = Path(cached_path(archive))
+    try:
+        if path.is_dir():
+            config = json.loads((path / "config.json").read_bytes())
+        else:
+            with tarfile.open(path, "r:gz") as members:
+                member: Any = next(m for m in members if Path(m.name) == Path("config.json"))
+                stream: Any = members.extractfile(member)
+                config = json.load(stream)
+    except (OSError, EOFError, ValueError, StopIteration, tarfile.TarError, zlib.error) as error:
+        cause = str(error) or "it has no config.json"
+        raise InputError(f"{archive} is not a usable model archive: {cause}.") from error
+    try:
+        with_overrides(config, parse_overrides(overrides))
+    except (RuntimeError, ValueError) as error:
+        raise ConfigurationError(f"The overrides are not valid: {error}") from error
+    return config
+
+
+def add_model_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--cuda-device", type=int, default=-1, help="id of the GPU to use")
+    parser.add_argument("--overrides", default="", help="JSON that overrides the config")
+
+
+def load_predictor(args: Namespace) -> QuestionPredictor:
+    archived_config(args.archive, args.overrides, args.cuda_device)
+    return load(args.archive, args.cuda_device, args.overrides).predictor
