@@ -28,13 +28,7 @@ lint: setup
 
 best-cpu: runs/best-cpu/model.tar.gz
 
-NEED_DATA = @test -f "$(MHQA_DATA)/hotpot_train.jsonl.gz" || \
-	{ echo "Set MHQA_DATA to a folder that holds hotpot_train.jsonl.gz." >&2; exit 1; }
-
-runs/reranker/model.tar.gz: | setup
-	$(NEED_DATA)
-	$(ALLENNLP) train training_configs/hotpot_reranker.jsonnet -s $(@D) $(RECOVER) -o $(TRAIN_DATA)
-
-runs/best-cpu/model.tar.gz: | runs/reranker/model.tar.gz
-	$(NEED_DATA)
+runs/best-cpu/model.tar.gz: | setup
+	@test -f "$(MHQA_DATA)/hotpot_train.jsonl.gz" || \
+		{ echo "Set MHQA_DATA to a folder that holds hotpot_train.jsonl.gz." >&2; exit 1; }
 	$(ALLENNLP) train training_configs/hotpot_best_cpu.jsonnet -s $(@D) $(RECOVER) -o $(TRAIN_DATA)

@@ -3,8 +3,8 @@
 A fence marked `file=NAME` is saved under that name, `bash` and `python` are run; `text` is not.
 """
 
+import importlib
 import re
-import runpy
 import shlex
 import shutil
 import subprocess
@@ -69,7 +69,7 @@ def run_command(line, folder, monkeypatch):
             run_command(command.replace("--recover", "--force"), folder, monkeypatch)
     elif words[:2] == ["python", "-m"]:
         monkeypatch.setattr(sys, "argv", [*words[2:], *SMALLER.get(words[2], [])])
-        runpy.run_module(words[2], run_name="__main__")
+        importlib.import_module(words[2]).main()
     else:
         assert words[0] == "allennlp"
         if words[1] == "train" and "--recover" not in words:
