@@ -22,7 +22,8 @@ def encoder_config(model_name: str, serialization_dir: str | None, **overrides: 
 
     with bundled(serialization_dir, "encoder", model_name, write) as folder:
         config = transformers.AutoConfig.from_pretrained(folder)
-    config.update(overrides)
+    # Only decoders have a cache, and checkpointing warns of it.
+    config.update({"use_cache": False, **overrides})
     return config
 
 

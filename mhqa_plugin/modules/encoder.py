@@ -113,7 +113,13 @@ class Encoder(nn.Module, Registrable):
         self, token_ids: Tensor, type_ids: Tensor, markers: Tensor, prefix: Tensor, present: Tensor
     ) -> Tensor:
         """Arguments have the shape (num_windows, window_length). `markers` count from 1."""
-        config = self.transformer.config
+        config, length = self.transformer.config, token_ids.size(1)
+        if config.model_type == "longformer":  # It would pad by itself, with a warning.
+            padding = (0, -length % max(config.attention_window))
+            token_ids, type_ids, markers, prefix, present = (
+                nn.functional.pad(column, padding)
+                for column in (token_ids, type_ids, markers, prefix, present)
+            )
         embeddings = self.transformer.get_input_embeddings()(token_ids)
         if self.markers is not None:
             marked = nn.functional.embedding((markers - 1).clamp(min=0), self.markers)
@@ -126,7 +132,7 @@ class Encoder(nn.Module, Registrable):
             inputs["token_type_ids"] = type_ids
         if config.model_type == "longformer":
             inputs["global_attention_mask"] = prefix.long()
-        return self.transformer(**inputs).last_hidden_state
+        return self.transformer(**inputs).last_hidden_state[:, :length]
 
     def _check_length(self, length: int) -> None:
         limit = getattr(self.transformer.config, "max_position_embeddings", length)
