@@ -2,8 +2,10 @@
 // twice as deep as hotpot_bfr_cpu.jsonnet's.
 (import 'hotpot_bfr_cpu.jsonnet') + {
   encoder:: 'deepset/roberta-base-squad2',
-  encoder_lr:: 4e-5,
+  encoder_lr:: 3e-5,
+  batch_size:: 4,
+  cues:: true,
 
   dataset_reader+: { training_context: 'selected' },
-  model+: { encoder+: { frozen_layers: 4 } },
+  model+: { encoder+: { frozen_layers: 4 }, decoder: { support_threshold: 0.6 } },
 }

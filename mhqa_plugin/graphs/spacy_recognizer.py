@@ -7,6 +7,7 @@ import spacy
 from allennlp.common.checks import ConfigurationError
 
 from mhqa_plugin.bundle import bundled
+from mhqa_plugin.cache import digest_of_files
 from mhqa_plugin.graphs.recognizer import EntityRecognizer, Mention, entity_key
 
 
@@ -36,7 +37,12 @@ class SpacyRecognizer(EntityRecognizer):
 
         with bundled(serialization_dir, "spacy", model, write) as folder:
             self._pipeline = spacy.load(folder)
+            self._digest = digest_of_files(folder.rglob("*"))
         self._labels = labels
+
+    @property
+    def cache_key(self) -> object:
+        return spacy.__version__, self._digest, self._labels
 
     def find(self, texts: Sequence[str]) -> list[list[Mention]]:
         return [

@@ -11,6 +11,7 @@ from torch import Tensor
 from mhqa_plugin.models.graph_model import GraphModel
 from mhqa_plugin.models.span_decoding import SpanDecoder
 from mhqa_plugin.modules import AnswerHead, AnswerScores, BiAttention, Encoder, Reasoner
+from mhqa_plugin.modules.cue_scorer import CueScorer
 from mhqa_plugin.modules.functional import binary_loss, choice_loss
 from mhqa_plugin.readers.passage import Reading
 from mhqa_plugin.scoring import score_question
@@ -37,6 +38,7 @@ class SpanAnsweringModel(GraphModel):
         type_weight: float = 1.0,
         support_weight: float = 5.0,
         label_smoothing: float = 0.0,
+        cues: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(vocab, encoder, reasoner, bi_attention, **kwargs)
@@ -44,6 +46,7 @@ class SpanAnsweringModel(GraphModel):
         fits = self.bi_attention is None or self.bi_attention.gate is not None
         span_scorer = encoder.take_span_scorer()
         self.head = head.construct(input_dim=self.dim, span_scorer=span_scorer if fits else None)
+        self.cue_scorer = CueScorer() if cues else None
         self.decoder = decoder or SpanDecoder()
         self._type_weight = type_weight
         self._support_weight = support_weight
@@ -58,6 +61,8 @@ class SpanAnsweringModel(GraphModel):
     ) -> dict[str, Any]:
         reasoning, layout = self.reason(text, graph)
         scores: AnswerScores = self.head(reasoning, layout)
+        if self.cue_scorer is not None:
+            scores = self.cue_scorer(scores, text)
         output: dict[str, Any] = scores._asdict()
         if labels is not None:
             loss = self._loss(scores, text["answerable"], labels)

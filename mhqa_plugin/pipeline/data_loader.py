@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from allennlp.common import Tqdm
 from allennlp.common.checks import ConfigurationError
+from allennlp.common.file_utils import CACHE_ROOT
 from allennlp.data import Batch, DataLoader, DatasetReader, Instance, Vocabulary
 from allennlp.nn.util import move_to_device
 from more_itertools import chunked
@@ -19,6 +20,7 @@ from mhqa_plugin.scoring.selection import score_selection
 
 # Batches are cut from pools of this many, each sorted by length.
 _BATCHES_PER_POOL = 50
+CACHE_FILE = CACHE_ROOT / "mhqa" / "preprocessing.sqlite"
 
 
 @DataLoader.register("mhqa")
@@ -28,7 +30,8 @@ class QuestionDataLoader(DataLoader):
     It gives the evaluation view, unshuffled, until the `mhqa` trainer calls `start_training`. From
     then on, the order of questions and of their paragraphs follows from `seed`, the epoch and the
     question alone, so that a recovered run sees what an unbroken one would. `hold_out` keeps the
-    file's first records out of training, for a callback to fit settings on.
+    file's first records out of training, for a callback to fit settings on. With `cache`,
+    named entities and learned selections are kept on disk for later runs.
     """
 
     def __init__(
@@ -39,6 +42,7 @@ class QuestionDataLoader(DataLoader):
         seed: int = 13,
         hold_out: int = 0,
         num_workers: int = 0,
+        cache: bool = True,
     ) -> None:
         if not isinstance(reader, QuestionReader):
             raise ConfigurationError(f"The mhqa data loader cannot use {type(reader).__name__}.")
@@ -50,6 +54,7 @@ class QuestionDataLoader(DataLoader):
         self.epoch = 0
         self._hold_out = hold_out
         self._num_workers = num_workers
+        self._cache_file = CACHE_FILE if cache else None
         self._training = False
         self._rank, self._world_size = 0, 1
         self._device: torch.device | None = None
@@ -98,9 +103,10 @@ class QuestionDataLoader(DataLoader):
 
     def _prepared(self) -> list[Packed]:
         if self._examples is None:
-            self._examples = prepare_examples(
-                self.reader, self._questions, self._training, self._num_workers
-            )
+            with self.reader.cache.kept_in(self._cache_file):
+                self._examples = prepare_examples(
+                    self.reader, self._questions, self._training, self._num_workers
+                )
             if self._training:
                 self._examples = [example for example in self._examples if example.num_tokens]
             if not self._examples:

@@ -13,6 +13,7 @@ from allennlp.models import load_archive
 from more_itertools import chunked
 
 from mhqa_plugin.bundle import bundled
+from mhqa_plugin.cache import digest_of_files
 from mhqa_plugin.corpus import Question
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.models import ChainReranker, ParagraphClassifier
@@ -28,6 +29,7 @@ class _Stage:
         # Building a model draws random numbers, which belong to the run that it serves.
         with torch.random.fork_rng(devices=[]):
             archive = load_archive(path)
+        self.digest = digest_of_files([path])
         self.model = archive.model.eval()
         self.reader = archive.validation_dataset_reader
 
@@ -102,6 +104,10 @@ class ClassifierSelector(LearnedSelector):
         self._threshold = threshold
         self._least = (num_paragraphs or 3) if threshold is None else min_paragraphs
 
+    @property
+    def cache_key(self) -> object:
+        return self._stage.digest, self._threshold, self._least
+
     def select_batch(self, questions: Sequence[Question]) -> list[Selection]:
         selections = []
         for prediction in self._run(self._stage.reader.examples(questions)):
@@ -136,6 +142,10 @@ class CascadeSelector(LearnedSelector):
             self._stage.model.margin.fill_(margin)
         # How many questions the network has been asked about.
         self.num_reranked = 0
+
+    @property
+    def cache_key(self) -> object:
+        return self._stage.digest, self._num_paragraphs, self._stage.model.margin.item()
 
     def select_batch(self, questions: Sequence[Question]) -> list[Selection]:
         reader, margin = self._stage.reader, self._stage.model.margin.item()

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from html import unescape
 from typing import NamedTuple
 
+from mhqa_plugin.cache import ResultCache
 from mhqa_plugin.corpus import Question
 from mhqa_plugin.corpus.text import bare_title, plain_spaces
 from mhqa_plugin.graphs import EntityRecognizer, Mention, NodeMention
@@ -53,7 +54,13 @@ def title_key(title: str | None) -> str:
 
 
 class Annotator:
-    def __init__(self, tokenizer: OffsetTokenizer, recognizer: EntityRecognizer) -> None:
+    def __init__(
+        self,
+        tokenizer: OffsetTokenizer,
+        recognizer: EntityRecognizer,
+        cache: ResultCache | None = None,
+    ) -> None:
+        self._cache = cache or ResultCache()
         self._tokenizer = tokenizer
         self._recognizer = recognizer
 
@@ -80,11 +87,12 @@ class Annotator:
     ) -> list[Sentence]:
         plain = [plain_spaces(text) for text in texts]
         tokenized = self._tokenizer.tokenize(plain, leading_space)
-        recognised = self._recognizer.find([text.strip() for text in plain])
+        stripped = [text.strip() for text in plain]
+        recognised = self._cache.results(self._recognizer, self._recognizer.find, stripped)
         sentences = []
         for number, text in enumerate(plain):
             lead = len(text) - len(text.lstrip())
-            found = [Mention(m.start + lead, m.end + lead, m.key) for m in recognised[number]]
+            found = [Mention(a + lead, b + lead, key) for a, b, key in recognised[number]]
             sentence = Sentence(number, texts[number], tokenized[number], ())
             mentions = [
                 NodeMention(key, *sentence.tokens_over(start, end), text[start:end])

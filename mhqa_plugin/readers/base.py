@@ -1,7 +1,7 @@
 """What all our readers share: files, selection, and the split into costly and cheap work."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from itertools import islice
 from random import Random
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 from allennlp.data import DatasetReader, Instance
 from more_itertools import chunked
 
+from mhqa_plugin.cache import ResultCache
 from mhqa_plugin.corpus import Paragraph, Question, read_questions
 from mhqa_plugin.corpus.reading import require_labels
 from mhqa_plugin.corpus.sources import Source
@@ -53,6 +54,7 @@ class QuestionReader(DatasetReader):
         )
         self.tokenizer = OffsetTokenizer(model_name, self.serialization_dir)
         self.selector = selector
+        self.cache = ResultCache()
         self._skip_bad_records = skip_bad_records
 
     def check(self, question: Question) -> None:
@@ -72,7 +74,13 @@ class QuestionReader(DatasetReader):
     def select(self, questions: Sequence[Question], training: bool = False) -> list[Selection]:
         if not self.selector.uses_labels:
             questions = [question.unlabelled() for question in questions]
-        return self.selector.select_batch(questions)
+        found = self.cache.results(
+            self.selector,
+            self.selector.select_batch,
+            questions,
+            content=lambda question: astuple(replace(question, id="")),
+        )
+        return [Selection(tuple(ranking), *counts) for ranking, *counts in found]
 
     def prepare(self, question: Question, selection: Selection, training: bool = False) -> Example:
         raise NotImplementedError

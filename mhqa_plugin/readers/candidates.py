@@ -59,7 +59,7 @@ class WikiHopReader(QuestionReader):
             max_instances=max_instances,
             serialization_dir=serialization_dir,
         )
-        self._annotator = Annotator(self.tokenizer, recognizer or RuleRecognizer())
+        self._annotator = Annotator(self.tokenizer, recognizer or RuleRecognizer(), self.cache)
         self._graph = graph or SentenceGraphBuilder(link_lone_question=True)
         self._max_tokens = max_tokens
 

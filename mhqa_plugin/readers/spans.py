@@ -10,6 +10,7 @@ from allennlp.common.checks import ConfigurationError
 from allennlp.data import DatasetReader, Instance
 
 from mhqa_plugin.corpus import Question
+from mhqa_plugin.cues import cue_arrays
 from mhqa_plugin.graphs import EntityRecognizer, GraphBuilder, RuleRecognizer, SentenceGraphBuilder
 from mhqa_plugin.readers.annotation import Annotator, Document, Sentence, title_key
 from mhqa_plugin.readers.base import Example, QuestionReader, without_unread_text
@@ -49,6 +50,7 @@ class HotpotReader(QuestionReader):
         skip_bad_records: bool = False,
         max_instances: int | None = None,
         serialization_dir: str | None = None,
+        cues: bool = False,
     ) -> None:
         if training_context not in TRAINING_CONTEXTS:
             raise ConfigurationError(
@@ -65,13 +67,14 @@ class HotpotReader(QuestionReader):
             max_instances=max_instances,
             serialization_dir=serialization_dir,
         )
-        self._annotator = Annotator(self.tokenizer, recognizer or RuleRecognizer())
+        self._annotator = Annotator(self.tokenizer, recognizer or RuleRecognizer(), self.cache)
         self._graph = graph or SentenceGraphBuilder()
         self._training_context = training_context
         self._max_tokens = max_tokens
         self._max_sentences = max_sentences
         self._show_titles = show_titles
         self._title_entities = title_entities
+        self._cues = cues
 
     def select(self, questions: Sequence[Question], training: bool = False) -> list[Selection]:
         if not training or self._training_context == "selected":
@@ -121,9 +124,10 @@ class HotpotReader(QuestionReader):
             answerable[first : first + len(starts)] = np.less(starts, ends)
         graph = self._graph.build(passage.nodes)
         reading = Reading(example.question, example.selection, passage, graph, example.truncated)
+        cues = cue_arrays(passage.nodes) if self._cues else {}
         return Instance(
             {
-                "text": passage.text_field(self._max_tokens, answerable=answerable),
+                "text": passage.text_field(self._max_tokens, answerable=answerable, **cues),
                 "labels": span_labels(example.question, passage),
                 **reading.graph_fields(),
             }

@@ -2,10 +2,16 @@
 (import 'reasoning.libsonnet') + {
   head:: 'multi_score',
   selector:: { type: 'pairs' },
+  cues:: false,
+  // Each cue has few weights, which must grow to whole logits.
+  cue_lr:: 2e-2,
 
   train_data_path: self.sample('hotpot_train.json'),
   validation_data_path: self.sample('hotpot_dev.json'),
-  dataset_reader+: { type: 'hotpot', selector: $.selector },
-  model+: { type: 'span_answering', head: { type: $.head } },
-  trainer+: { validation_metric: '+joint_f1' },
+  dataset_reader+: { type: 'hotpot', selector: $.selector, [if $.cues then 'cues']: true },
+  model+: { type: 'span_answering', head: { type: $.head }, [if $.cues then 'cues']: true },
+  trainer+: {
+    validation_metric: '+joint_f1',
+    optimizer+: { parameter_groups+: if $.cues then [[['cue_scorer\\.'], { lr: $.cue_lr }]] else [] },
+  },
 }

@@ -1,0 +1,87 @@
+"""Keeps the results of costly preprocessing on disk, by the content and settings they came from."""
+
+import hashlib
+import json
+import logging
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+logger = logging.getLogger(__name__)
+
+Item = TypeVar("Item")
+
+
+def digest_of_files(paths: Iterable[Path]) -> str:
+    whole = hashlib.sha256()
+    for path in sorted(filter(Path.is_file, paths)):
+        with path.open("rb") as stream:
+            whole.update(hashlib.file_digest(stream, "sha256").digest())
+    return whole.hexdigest()
+
+
+@cache
+def _code() -> str:
+    return digest_of_files(Path(__file__).parent.rglob("*.py"))
+
+
+class ResultCache:
+    """Stores JSON, in one SQLite file that processes can share. It is off outside `kept_in`.
+
+    A component takes part by defining `cache_key`, JSON for all that its results depend on. That is
+    not inherited, since a subclass may have settings of its own.
+    """
+
+    def __init__(self) -> None:
+        self._path: Path | None = None
+
+    @contextmanager
+    def kept_in(self, path: Path | None) -> Iterator[None]:
+        self._path = path
+        try:
+            yield
+        finally:
+            self._path = None
+
+    def results(
+        self,
+        component: Any,
+        compute: Callable[[Sequence[Item]], Sequence[Any]],
+        items: Sequence[Item],
+        content: Callable[[Item], Any] = lambda item: item,
+    ) -> Sequence[Any]:
+        """`compute(items)`, run for the new ones alone. Tuples may come back as lists."""
+        kind = type(component)
+        if self._path is None or "cache_key" not in vars(kind):
+            return compute(items)
+        settings = [_code(), kind.__module__, kind.__qualname__, component.cache_key]
+        keys = [
+            hashlib.sha256(json.dumps([settings, content(item)]).encode()).digest()
+            for item in items
+        ]
+        found = dict(self._execute("SELECT key, value FROM results WHERE key = ?", zip(keys)))
+        if missing := {k: item for k, item in zip(keys, items, strict=True) if k not in found}:
+            new = dict(zip(missing, map(json.dumps, compute([*missing.values()])), strict=True))
+            self._execute("INSERT OR REPLACE INTO results VALUES (?, ?)", new.items())
+            found |= new
+        return [json.loads(found[key]) for key in keys]
+
+    def _execute(self, statement: str, rows: Iterable[tuple[Any, ...]]) -> list[Any]:
+        """Connects each time, since a connection cannot cross a fork."""
+        if self._path is None:
+            return []
+        try:
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            with closing(sqlite3.connect(self._path, timeout=60)) as database, database:
+                database.execute("PRAGMA synchronous = OFF")
+                database.execute(
+                    "CREATE TABLE IF NOT EXISTS results (key BLOB PRIMARY KEY, value TEXT)"
+                )
+                return [found for row in rows for found in database.execute(statement, row)]
+        except (OSError, sqlite3.Error) as error:
+            logger.warning("Going on without the cache %s: %s", self._path, error)
+            self._path = None
+            return []

@@ -1,0 +1,22 @@
+"""What the plain text says of an answer and its evidence, as numbers for the model to weigh.
+
+A few thousand questions are too few for an encoder to learn these regularities by itself.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mhqa_plugin.cues.comparison import CHOICE_CUES, YES_NO_CUES, choice_cues, yes_no_cues
+from mhqa_plugin.cues.evidence import EVIDENCE_CUES, evidence_cues
+from mhqa_plugin.graphs import Node
+
+__all__ = ["CHOICE_CUES", "EVIDENCE_CUES", "YES_NO_CUES", "cue_arrays"]
+
+
+def cue_arrays(nodes: Sequence[Node]) -> dict[str, np.ndarray]:
+    return {
+        "evidence_cues": evidence_cues(nodes),
+        "choice_cues": choice_cues(nodes),
+        "yes_no_cues": yes_no_cues(nodes),
+    }

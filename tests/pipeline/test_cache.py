@@ -1,0 +1,104 @@
+import shutil
+from unittest import mock
+
+import pytest
+import spacy
+
+from mhqa_plugin.graphs import SpacyRecognizer
+from mhqa_plugin.pipeline import (
+    CascadeSelector,
+    ClassifierSelector,
+    QuestionDataLoader,
+    data_loader,
+)
+from mhqa_plugin.readers import HotpotReader, WikiHopReader
+from tests.helpers import DATA, TINY, records, sample, write_lines
+
+DEV = DATA / "hotpot_dev.json"
+
+
+@pytest.fixture(autouse=True)
+def cache_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(data_loader, "CACHE_FILE", tmp_path / "cache" / "results.sqlite")
+    return data_loader.CACHE_FILE
+
+
+def prepared(component, data=DEV, reader=HotpotReader, **options):
+    """What a loader makes of a file, and how many items the component had to work on."""
+    role, method = (
+        ("recognizer", "find") if hasattr(component, "find") else ("selector", "select_batch")
+    )
+    loader = QuestionDataLoader(reader(TINY, **{role: component}), data, **options)
+    with mock.patch.object(component, method, wraps=getattr(component, method)) as spy:
+        readings = [instance["metadata"].metadata for instance in loader.iter_instances()]
+    work = sum(len(call.args[0]) for call in spy.call_args_list)
+    return [(reading.selection, reading.passage.nodes) for reading in readings], work
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+@pytest.mark.parametrize("kind", ["spacy", "wikihop", "classifier", "cascade"])
+def test_work_is_done_once(kind, workers, stand_in_spacy_model, selector_archive, cache_file):
+    def run(**options):
+        if kind == "classifier":
+            return prepared(ClassifierSelector(str(selector_archive("paragraphs"))), **options)
+        if kind == "cascade":
+            return prepared(CascadeSelector(str(selector_archive("reranker"))), **options)
+        source = (DATA / "wikihop_dev.json", WikiHopReader) if kind == "wikihop" else ()
+        return prepared(SpacyRecognizer(str(stand_in_spacy_model)), *source, **options)
+
+    expected, work = run(cache=False)
+    assert work and not cache_file.exists()
+    assert run(num_workers=workers)[0] == expected
+    assert run() == (expected, 0)
+
+
+def test_the_key_is_the_content_and_not_the_name(selector_archive, tmp_path):
+    prepared(ClassifierSelector(str(selector_archive("paragraphs"))))
+    changed = [given | {"_id": f"other {n}", "answer": "x"} for n, given in enumerate(records())]
+    changed[3]["context"][0][1][0] += " Indeed."
+    changed[5]["question"] += " Really?"
+    moved = shutil.copy(selector_archive("paragraphs"), tmp_path)
+    assert prepared(ClassifierSelector(moved), write_lines(tmp_path / "a.jsonl", changed))[1] == 2
+
+
+def test_every_setting_of_a_selector_is_in_the_key(selector_archive):
+    paragraphs, reranker = (str(selector_archive(name)) for name in ("paragraphs", "reranker"))
+    for kind, archive, options in [
+        (ClassifierSelector, paragraphs, {}),
+        (ClassifierSelector, paragraphs, {"num_paragraphs": 2}),
+        (ClassifierSelector, paragraphs, {"threshold": 0.1}),
+        (CascadeSelector, reranker, {}),
+        (CascadeSelector, reranker, {"num_paragraphs": 3}),
+        (CascadeSelector, reranker, {"margin": 77}),
+    ]:
+        assert prepared(kind(archive, **options))[1] == len(records())
+
+
+def test_a_changed_model_or_a_subclass_gets_no_old_entities(stand_in_spacy_model, tmp_path):
+    class Own(SpacyRecognizer):
+        pass
+
+    folder = str(shutil.copytree(stand_in_spacy_model, tmp_path / "spacy"))
+    first, work = prepared(SpacyRecognizer(folder))
+    assert prepared(SpacyRecognizer(folder, labels=["DATE"]))[1] == work
+    assert prepared(Own(folder))[1] == prepared(Own(folder))[1] >= work
+    spacy.blank("en").to_disk(folder)
+    assert prepared(SpacyRecognizer(folder))[0] != first
+
+
+def test_prediction_writes_nothing(stand_in_spacy_model, cache_file):
+    reader = HotpotReader(TINY, recognizer=SpacyRecognizer(str(stand_in_spacy_model)))
+    assert len(QuestionDataLoader(reader, DEV))
+    cache_file.unlink()
+    reader.examples(sample())
+    assert not cache_file.exists()
+
+
+@pytest.mark.parametrize("spoilt", ["file", "folder"])
+def test_an_unusable_cache_costs_one_warning(spoilt, stand_in_spacy_model, cache_file, caplog):
+    if spoilt == "file":
+        cache_file.parent.mkdir()
+    (cache_file if spoilt == "file" else cache_file.parent).write_text("not a database" * 99)
+    recognizer = SpacyRecognizer(str(stand_in_spacy_model))
+    assert prepared(recognizer)[0] == prepared(recognizer, cache=False)[0]
+    assert caplog.text.count("Going on without the cache") == 1
