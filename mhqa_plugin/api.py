@@ -1,10 +1,12 @@
 """Answers questions from Python: `load(archive).answer(question, paragraphs)`."""
 
+import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from allennlp.common.params import parse_overrides
 from allennlp.common.plugins import import_plugins
 from allennlp.models import load_archive
 from allennlp.predictors import Predictor
@@ -112,11 +114,20 @@ def _typed(question: Question, prediction: dict[str, Any]) -> Answer:
     )
 
 
+def with_int8(overrides: str | dict[str, Any]) -> str:
+    given = parse_overrides(overrides) if isinstance(overrides, str) else overrides
+    return json.dumps(given | {"model.int8": True})
+
+
 def load(
-    archive: str | os.PathLike[str], cuda_device: int = -1, overrides: str | dict[str, Any] = ""
+    archive: str | os.PathLike[str],
+    cuda_device: int = -1,
+    overrides: str | dict[str, Any] = "",
+    int8: bool = False,
 ) -> Answerer:
-    """Load a `model.tar.gz` or a run folder. The other arguments are those of `load_archive`."""
+    """Load a `model.tar.gz` or a run folder, as `load_archive` does. `int8` is faster on a CPU."""
     import_plugins()
+    overrides = with_int8(overrides) if int8 else overrides
     loaded = load_archive(archive, cuda_device=cuda_device, overrides=overrides)
     if not isinstance(loaded.model, GraphModel):
         kind = type(loaded.model).__name__

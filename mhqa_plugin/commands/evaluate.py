@@ -10,8 +10,9 @@ from typing import Any
 from allennlp.commands import Subcommand, evaluate
 from allennlp.common.params import parse_overrides
 
+from mhqa_plugin.api import with_int8
 from mhqa_plugin.commands.common import quieten_logs, with_short_errors
-from mhqa_plugin.commands.loading import archived_config
+from mhqa_plugin.commands.loading import add_int8_option, archived_config
 from mhqa_plugin.corpus.files import refuse_overwriting, replacing
 from mhqa_plugin.errors import InputError
 
@@ -23,6 +24,7 @@ _COLUMNS = {"em": "EM", "f1": "F1", "prec": "Precision", "recall": "Recall"}
 class Evaluate(evaluate.Evaluate):
     def add_subparser(self, parser: Any) -> ArgumentParser:
         subparser = super().add_subparser(parser)
+        add_int8_option(subparser)
         subparser.set_defaults(func=with_short_errors(_evaluate))
         return subparser
 
@@ -56,6 +58,8 @@ def _count_every_question(args: Namespace) -> None:
 def _evaluate(args: Namespace) -> dict[str, float]:
     quieten_logs()
     _count_every_question(args)
+    if args.int8:
+        args.overrides = with_int8(args.overrides)
     with ExitStack() as stack:
         # AllenNLP empties its output files before it has anything to put in them.
         scratch, drafts = Path(stack.enter_context(TemporaryDirectory())), []

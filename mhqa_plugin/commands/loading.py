@@ -61,11 +61,18 @@ def archived_config(archive: str, overrides: str, cuda_device: int) -> dict[str,
     return config
 
 
+def add_int8_option(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--int8", action="store_true", help="run the encoder in 8 bits, which is faster on a CPU"
+    )
+
+
 def add_model_options(parser: ArgumentParser) -> None:
     parser.add_argument("--cuda-device", type=int, default=-1, help="id of the GPU to use")
     parser.add_argument("--overrides", default="", help="JSON that overrides the config")
+    add_int8_option(parser)
 
 
 def load_predictor(args: Namespace) -> QuestionPredictor:
     archived_config(args.archive, args.overrides, args.cuda_device)
-    return load(args.archive, args.cuda_device, args.overrides).predictor
+    return load(args.archive, args.cuda_device, args.overrides, args.int8).predictor

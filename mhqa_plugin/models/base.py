@@ -1,8 +1,10 @@
 """What all our models share: metrics, and loading from an archive alone."""
 
+from os import PathLike
 from typing import Any
 
 from allennlp.common import Params
+from allennlp.common.checks import ConfigurationError
 from allennlp.data import Vocabulary
 from allennlp.models import Model
 
@@ -33,9 +35,25 @@ class QuestionModel(Model):
         predictions = output_dict["predictions"]
         return {key: [prediction[key] for prediction in predictions] for key in predictions[0]}
 
+    def use_int8(self) -> None:
+        raise ConfigurationError(f"int8 is for answering models, not a {type(self).__name__}.")
+
     @classmethod
-    def _load(cls, config: Params, *args: Any, **kwargs: Any) -> Model:
-        # The archive has all the weights, so the checkpoint is neither fetched nor needed.
+    def _load(
+        cls,
+        config: Params,
+        serialization_dir: str | PathLike[str],
+        weights_file: str | PathLike[str] | None = None,
+        cuda_device: int = -1,
+    ) -> Model:
+        """`model.int8`, given as an override, applies once the weights are in place."""
         config = config.duplicate()
+        int8 = config["model"].pop_bool("int8", False)
+        if int8 and cuda_device >= 0:
+            raise ConfigurationError("int8 runs on a CPU. Leave out either int8 or the GPU.")
+        # The archive has all the weights, so the checkpoint is neither fetched nor needed.
         config["model"]["encoder"]["load_weights"] = False
-        return super()._load(config, *args, **kwargs)
+        model = super()._load(config, serialization_dir, weights_file, cuda_device)
+        if int8:
+            model.use_int8()
+        return model

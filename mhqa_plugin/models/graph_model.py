@@ -26,6 +26,9 @@ class GraphModel(QuestionModel):
         self.dim: int = (self.bi_attention or encoder).output_dim
         self.reasoner = reasoner.construct(input_dim=self.dim)
 
+    def use_int8(self) -> None:
+        self.encoder.use_int8()
+
     def reason(self, text: dict[str, Any], graph: dict[str, Any]) -> tuple[Reasoning, Layout]:
         self.reasoner.check_graph(graph)
         layout, tokens = Layout.of(text), self.encoder(text)

@@ -8,7 +8,7 @@ from allennlp.common.checks import ConfigurationError
 from torch import Tensor, nn
 from transformers import AutoModel, AutoModelForQuestionAnswering
 
-from mhqa_plugin.modules import checkpoints
+from mhqa_plugin.modules import checkpoints, int8
 from mhqa_plugin.modules.functional import segment_reduce, spread
 
 
@@ -40,6 +40,7 @@ class Encoder(nn.Module, Registrable):
         self.output_dim: int = config.hidden_size
         self._frozen = frozen
         self._tokens_per_pass = tokens_per_pass
+        self.is_int8 = False
 
         architectures = config.architectures or ()
         answers = not squad_archive and any("QuestionAnswering" in name for name in architectures)
@@ -80,6 +81,11 @@ class Encoder(nn.Module, Registrable):
         """The checkpoint's start and end scorer, if it was trained for question answering."""
         return self._span_scorer.pop() if self._span_scorer else None
 
+    def use_int8(self) -> None:
+        """For prediction on a CPU. There is no way back to training."""
+        int8.quantize_linear_layers(self.transformer)
+        self.is_int8 = True
+
     def train(self, mode: bool = True) -> "Encoder":
         return super().train(mode and not self._frozen)
 
@@ -101,9 +107,12 @@ class Encoder(nn.Module, Registrable):
             in_windows(text["prefix_mask"]),
             present,
         )
-        rows = max(self._tokens_per_pass // length, 1)
-        parts = zip(*(column.split(rows) for column in columns), strict=True)
-        states = torch.cat([self.encode_windows(*part) for part in parts])
+        if self.is_int8:
+            states = int8.encode_one_by_one(self.encode_windows, columns)
+        else:
+            rows = max(self._tokens_per_pass // length, 1)
+            parts = zip(*(column.split(rows) for column in columns), strict=True)
+            states = torch.cat([self.encode_windows(*part) for part in parts])
         states = states.float().view(batch_size, -1, self.output_dim)
         if text["windows"].size(1) == 1:  # Each token occurs once, in its own place.
             return states * present.unsqueeze(-1)

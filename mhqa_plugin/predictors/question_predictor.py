@@ -13,6 +13,7 @@ from more_itertools import chunked
 from mhqa_plugin.corpus import Question, parse_record, read_entries
 from mhqa_plugin.corpus.sources import Source
 from mhqa_plugin.errors import RecordError
+from mhqa_plugin.models.graph_model import GraphModel
 from mhqa_plugin.readers import Example, QuestionReader
 
 # Questions are sorted by length within blocks of this many, and answered in their own order.
@@ -42,7 +43,9 @@ class QuestionPredictor(Predictor):
         self.reader.selector.to(device)
         self.batch_size = batch_size
         # A CPU is at full speed with a thousand tokens, and larger batches only add padding.
-        self._batch_tokens = batch_tokens or (1024 if device.type == "cpu" else 16384)
+        # An int8 encoder reads no padding, and needs a window for each thread.
+        int8 = isinstance(model, GraphModel) and model.encoder.is_int8
+        self._batch_tokens = batch_tokens or (1024 if device.type == "cpu" and not int8 else 16384)
 
     def parse(self, record: JsonDict, default_id: str = "1") -> Question:
         reader = self.reader
