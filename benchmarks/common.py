@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -42,9 +43,10 @@ def scores_of(run: Path, questions: list[Question], metric: str) -> list[float]:
     return [score_question(p, q)[metric] for p, q in zip(predictions, questions, strict=True)]
 
 
-def write_records(path: Path, records: list[Any]) -> Path:
+def write_records(path: Path, records: Iterable[Any]) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text("".join(json.dumps(record) + "\n" for record in records))
+    with path.open("w") as stream:
+        stream.writelines(json.dumps(record) + "\n" for record in records)
     return path
 
 

@@ -1,9 +1,10 @@
-"""Makes repeated runs over a frozen encoder cheap: each input is encoded once, and kept on disk.
+"""Makes repeated runs over a frozen encoder cheap: each window is encoded once, and kept on disk.
 
 That needs the inputs to repeat, so these runs do not reshuffle documents and candidates.
 """
 
 import hashlib
+import os
 from pathlib import Path
 from random import Random
 from typing import Any
@@ -13,7 +14,8 @@ from allennlp.data import DatasetReader, Instance
 from torch import Tensor
 
 from mhqa_plugin.modules import Encoder
-from mhqa_plugin.readers import WikiHopReader
+from mhqa_plugin.modules.int8 import encode_one_by_one
+from mhqa_plugin.readers import HotpotReader, WikiHopReader
 
 
 @Encoder.register("memoised")
@@ -24,17 +26,31 @@ class MemoisedEncoder(Encoder):
         self._cache.mkdir(parents=True, exist_ok=True)
 
     def encode_windows(self, *columns: Tensor) -> Tensor:
-        digest = hashlib.sha256(f"{self.model_name} {columns[0].shape}".encode())
+        return encode_one_by_one(self._encode_window, columns)
+
+    def _encode_window(self, *columns: Tensor) -> Tensor:
+        digest = hashlib.sha256(self.model_name.encode())
         for values in (*columns, *([] if self.markers is None else [self.markers])):
             digest.update(values.numpy().tobytes())
         path = self._cache / digest.hexdigest()
-        if not path.exists():
-            torch.save(super().encode_windows(*columns), path.with_suffix(".part"))
-            path.with_suffix(".part").replace(path)
-        return torch.load(path)
+        if path.exists():
+            return torch.load(path)
+        states, draft = (
+            super().encode_windows(*columns),
+            self._cache / f"{os.getpid()}.{id(digest)}",
+        )
+        torch.save(states, draft)
+        draft.replace(path)
+        return states
 
 
 @DatasetReader.register("wikihop_in_file_order")
 class FileOrderReader(WikiHopReader):
     def instance(self, example: Any, shuffler: Random | None = None) -> Instance:
         return super().instance(example)
+
+
+@DatasetReader.register("hotpot_shuffled_once")
+class ShuffledOnceReader(HotpotReader):
+    def instance(self, example: Any, shuffler: Random | None = None) -> Instance:
+        return super().instance(example, shuffler and Random(example.question.id))

@@ -1,0 +1,94 @@
+"""The reasoners over a frozen encoder, with the BFR paper's Table 4 ablation and a rewired control.
+
+Finished runs are kept, so the command can be resumed, or split over processes by `--seeds`.
+"""
+
+import argparse
+import hashlib
+import json
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from allennlp.commands.train import TrainModel
+from allennlp.common import Params
+from allennlp.common.util import prepare_environment
+from allennlp.data import DatasetReader
+
+from benchmarks import common, memoised  # noqa: F401
+from mhqa_plugin.cache import digest_of_files
+from mhqa_plugin.corpus import Question, read_questions
+from mhqa_plugin.predictors import QuestionPredictor
+from mhqa_plugin.scoring import score_question
+
+SYSTEMS = {
+    "none": "{ reasoner:: 'none' }",
+    "bfr": "{}",
+    "gat": "{ reasoner:: 'gat' }",
+    "dfgn": "{ reasoner:: 'dfgn' }",
+    "table4": f"(import {json.dumps(str(common.ROOT / 'training_configs/lib/table4.libsonnet'))})",
+    "rewired": "{ dataset_reader+: { graph+: { rewire: true } } }",
+}
+METRICS = ("f1", "sp_f1", "joint_f1")
+
+
+def train_and_score(config: Params, questions: list[Question]) -> list[list[float]]:
+    """Makes no archive, which would take longer than the training."""
+    reader = DatasetReader.from_params(config["dataset_reader"].duplicate())
+    prepare_environment(config)
+    with TemporaryDirectory() as folder:
+        run = TrainModel.from_params(config, serialization_dir=folder, local_rank=0)
+        run.run()
+    predictor = QuestionPredictor(run.model, reader)
+    predictions = predictor.predict_questions([question.unlabelled() for question in questions])
+    scores = map(score_question, predictions, questions)
+    return [[row[metric] for metric in METRICS] for row in scores]
+
+
+def scores_of(system: str, seed: int, args: argparse.Namespace) -> list[list[float]]:
+    settings = f"{{ frozen:: true, seed:: {seed}, epochs:: {args.epochs} }}"
+    with TemporaryDirectory() as folder:
+        addition = f"{SYSTEMS[system]} + {settings}"
+        config = common.config_of("training_configs/hotpot_bfr_cpu.jsonnet", addition, Path(folder))
+    config["train_data_path"], config["validation_data_path"] = str(args.train), None
+    config["trainer"]["checkpointer"], config["trainer"]["callbacks"] = None, []
+    config["dataset_reader"]["type"] = "hotpot_shuffled_once"
+    config["model"]["encoder"].update(type="memoised", cache=str(args.work / "states"))
+    del config["include_in_archive"], config["evaluation"]
+    data = [digest_of_files([args.train]), digest_of_files([args.dev]), args.records]
+    key = hashlib.sha256(json.dumps([config.as_dict(quiet=True), data]).encode()).hexdigest()
+    path = args.work / f"{system}-{seed}-{key[:12]}.json"
+    if not path.exists():
+        questions = list(islice(read_questions(args.dev), args.records))
+        path.write_text(json.dumps(train_and_score(config, questions)))
+    return json.loads(path.read_bytes())
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("train", type=Path)
+    parser.add_argument("dev", type=Path)
+    parser.add_argument("--records", type=int, help="use only the first dev records")
+    parser.add_argument("--systems", nargs="+", choices=SYSTEMS, default=list(SYSTEMS))
+    parser.add_argument("--seeds", nargs="+", type=int, default=[13, 14, 15])
+    parser.add_argument("--epochs", type=int, default=1)
+    parser.add_argument("--work", type=Path, default=Path("runs/frozen"))
+    args = parser.parse_args()
+    # Shape of each: (num_seeds, num_questions, num_metrics)
+    scores = {
+        system: np.array([scores_of(system, seed, args) for seed in args.seeds])
+        for system in args.systems
+    }
+    joint = {system: values[..., -1].mean(0) for system, values in scores.items()}
+    for system, values in scores.items():
+        means = zip(METRICS, 100 * values.mean((0, 1)), strict=True)
+        print(f"{system}: " + ", ".join(f"{name} {mean:.1f}" for name, mean in means))
+        print("  joint_f1 by seed:", *(100 * values[..., -1].mean(1)).round(1))
+        for other in ("none", "bfr"):
+            if other != system and other in joint:
+                print(f"  less {other}:", common.with_interval([*joint[system] - joint[other]]))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,84 @@
+"""Training speed and memory on a GPU, by reasoner, precision and gradient checkpointing.
+
+It downloads nothing: the encoder has RoBERTa's shape and random weights, and the records are
+generated. Without a GPU it stops, unless `--cpu` asks for a check of the benchmark itself.
+"""
+
+import argparse
+import gc
+import json
+from itertools import product
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import torch
+
+from benchmarks import common, generated
+from benchmarks.steps import TimedTraining
+
+# Layers, width and attention heads.
+SHAPES = {"tiny": (1, 32, 2), "base": (12, 768, 12), "large": (24, 1024, 16)}
+_WARM_UP_STEPS = 3
+
+
+def measure(
+    reasoner: str, precision: str, checkpointing: bool, data: Path, args: argparse.Namespace
+) -> str:
+    layers, width, heads = SHAPES[args.size]
+    shape = {
+        "num_hidden_layers": layers,
+        "hidden_size": width,
+        "intermediate_size": 4 * width,
+        "num_attention_heads": heads,
+    }
+    addition = f"""{{
+        reasoner:: '{reasoner}',
+        batch_size:: {args.batch_size},
+        model+: {{ encoder+: {{
+            config_overrides: {json.dumps(shape)},
+            gradient_checkpointing: {json.dumps(checkpointing)},
+        }} }},
+        trainer+: {{ precision: '{precision}', cuda_device: {-1 if args.cpu else 0} }},
+    }}"""
+    config = common.config_of("fixtures/hotpot_bfr.jsonnet", addition, data.parent)
+    run = TimedTraining(config, str(data), str(data.parent))
+    steps = [run.step() for _ in range(_WARM_UP_STEPS + args.steps)][_WARM_UP_STEPS:]
+    seconds, in_encoder, tokens = map(sum, zip(*steps, strict=True))
+    memory = "" if args.cpu else f", peak {torch.cuda.max_memory_allocated() / 2**30:.1f} GB"
+    return (
+        f"{args.steps * args.batch_size / seconds:.1f} questions/s, {tokens / seconds:.0f} tokens/s"
+        f", {1 - in_encoder / seconds:.0%} outside the encoder{memory}"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--size", choices=SHAPES, default="base")
+    parser.add_argument("--reasoners", nargs="+", default=["bfr", "gat", "dfgn"])
+    parser.add_argument("--precisions", nargs="+", default=["fp32", "bf16", "fp16"])
+    parser.add_argument("--batch-size", type=int, default=16)
+    parser.add_argument("--steps", type=int, default=20)
+    parser.add_argument("--cpu", action="store_true")
+    args = parser.parse_args()
+    if not (args.cpu or torch.cuda.is_available()):
+        parser.error("there is no GPU. `--cpu --size tiny` checks the benchmark without one.")
+    print("CPU" if args.cpu else torch.cuda.get_device_name(), "with torch", torch.__version__)
+    with TemporaryDirectory() as folder:
+        records = generated.records(args.batch_size * (_WARM_UP_STEPS + args.steps))
+        data = common.write_records(Path(folder, "train.jsonl"), records)
+        for setting in product(args.reasoners, args.precisions, (False, True)):
+            gc.collect()
+            if not args.cpu:
+                torch.cuda.reset_peak_memory_stats()
+            try:
+                result = measure(*setting, data, args)
+            except torch.OutOfMemoryError:
+                result = "out of memory"
+            reasoner, precision, checkpointing = setting
+            print(
+                f"{reasoner}, {precision}{', checkpointing' * checkpointing}: {result}", flush=True
+            )
+
+
+if __name__ == "__main__":
+    main()
