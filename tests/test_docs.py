@@ -24,11 +24,18 @@ SMALLER = {
     "benchmarks.cross_chunk": ["--train", "4", "--test", "4"],
     "benchmarks.wikihop_cv": ["--folds", "2", "--reasoners", "bfr"],
     "benchmarks.context_scaling": ["--factors", "1"],
+    "benchmarks.plain_pipeline": ["--ranker", "tiny", "--reader", "tiny"],
+    "benchmarks.speed": ["--ranker", "tiny", "--reader", "tiny"],
+    "benchmarks.frozen": ["--seeds", "13"],
+    "benchmarks.step_time": ["--steps", "2"],
+    "benchmarks.full_size": ["--records", "16", "--steps", "1"],
+    "benchmarks.gpu": ["--cpu", "--size", "tiny", "--steps", "1", "--batch-size", "1"],
 }
 
 
 @pytest.fixture
-def workspace(archive, selector_archive, shrink, squad_data, tmp_path, monkeypatch):
+def workspace(archive, selector_archive, checkpoint, shrink, squad_data, tmp_path, monkeypatch):
+    shutil.copytree(checkpoint("roberta"), tmp_path / "tiny")
     for name in ("bfr", "dfgn"):
         shutil.copytree(archive(f"hotpot_{name}").parent, tmp_path / "runs" / name)
     for name in ("paragraphs", "reranker"):

@@ -73,7 +73,7 @@ def test_a_prediction_does_not_depend_on_batch_or_padding(reasoner, head, tmp_pa
 
 @each_model
 def test_bf16_autocast_stays_close_to_fp32(reasoner, head, tmp_path):
-    reader, model = helpers.build(config_of(tmp_path, reasoner, head))
+    reader, model = helpers.build(config_of(tmp_path, reasoner, head, "cues:: true"))
     batch = batch_of(reader, questions_for(head)[-4:])
     expected = scramble(model)(**batch)["loss"].item()
     with torch.autocast("cpu", torch.bfloat16):
@@ -87,7 +87,7 @@ def test_bf16_autocast_stays_close_to_fp32(reasoner, head, tmp_path):
 @each_model
 def test_no_fixed_device_and_no_host_round_trip_past_the_encoder(reasoner, head, tmp_path):
     """Meta tensors refuse to mix with CPU tensors, and have no values for the host to read."""
-    reader, model = helpers.build(config_of(tmp_path, reasoner, head))
+    reader, model = helpers.build(config_of(tmp_path, reasoner, head, "cues:: true"))
     batch = move_to_device(batch_of(reader, questions_for(head)[:2]), torch.device("meta"))
     model.to("meta")
     model.encoder.encode_windows = lambda ids, *_: torch.empty(*ids.shape, 32, device="meta")
