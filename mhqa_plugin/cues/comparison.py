@@ -1,6 +1,7 @@
 """Cues for questions that compare two things: by date, or by a description."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -54,10 +55,12 @@ def choice_cues(nodes: Sequence[Node]) -> np.ndarray:
     All zero unless the question offers a choice, with `or` or `between`.
     """
     cues = np.zeros((len(nodes), len(CHOICE_CUES)), dtype=np.float32)
-    asked, paragraphs = set(words(nodes[0].text)), _paragraphs(nodes)
-    if not asked & {"or", "between"}:
+    counts, paragraphs = Counter(words(nodes[0].text)), _paragraphs(nodes)
+    if not counts.keys() & {"or", "between"}:
         return cues
-    asked -= {word for node in nodes for word in node.title.split()}
+    # A title accounts for one use of each of its words: "Which came first, The First Time or...".
+    in_titles = Counter(word for own in paragraphs.values() for word in own[0].title.split())
+    asked = set(counts - in_titles)
     later = bool(asked & _LATER) - bool(asked & _EARLIER)
     years = {
         paragraph: list(map(int, found))

@@ -35,7 +35,7 @@ EVIDENCE_CUES = (
 
 
 def stems_of(text: str) -> set[str]:
-    return {word[:6] for word in content_words(text)}
+    return {word.removesuffix("s")[:6] for word in content_words(text)}
 
 
 def evidence_cues(nodes: Sequence[Node]) -> np.ndarray:

@@ -64,10 +64,18 @@ def test_choice_cues(question, for_alder):
     assert [-cues["Birch", 0][name] for name in CHOICE_CUES] == for_alder
 
 
+@pytest.mark.parametrize(("asked", "for_birch"), [("formed first", 1), ("plays well", 0)])
+def test_a_word_in_a_title_neither_asks_nor_hides_a_comparison(asked, for_birch):
+    context = [["First Alder", BANDS[0][1]], BANDS[1]]
+    cues, _ = cues_of({"question": f"Which {asked}, First Alder or Birch?", "context": context})
+    assert cues["Birch", 0]["first_year_fits"] == for_birch
+
+
 @pytest.mark.parametrize(
     ("question", "expected"),
     [
         ("Are Alder and Birch both Danish?", [1, 0, 1, 1]),
+        ("Are Alder and Birch both Danish bands?", [1, 0, 1, 1]),
         ("Are Alder and Birch both Danish rock?", [1, 0, 0, 0]),
         ("Are Alder and Birch in the same genre?", [1, 1, 0, 0]),
         ("Is Alder or Birch Danish?", [0, 0, 0, 0]),
