@@ -116,6 +116,8 @@ def _typed(question: Question, prediction: dict[str, Any]) -> Answer:
 
 def with_int8(overrides: str | dict[str, Any]) -> str:
     given = parse_overrides(overrides) if isinstance(overrides, str) else overrides
+    if isinstance(given.get("model"), dict):
+        return json.dumps(given | {"model": given["model"] | {"int8": True}})
     return json.dumps(given | {"model.int8": True})
 
 

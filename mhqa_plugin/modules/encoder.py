@@ -20,6 +20,7 @@ class Encoder(nn.Module, Registrable):
     """
 
     default_implementation = "transformer"
+    is_int8 = False
 
     def __init__(
         self,
@@ -40,7 +41,6 @@ class Encoder(nn.Module, Registrable):
         self.output_dim: int = config.hidden_size
         self._frozen = frozen
         self._tokens_per_pass = tokens_per_pass
-        self.is_int8 = False
 
         architectures = config.architectures or ()
         answers = not squad_archive and any("QuestionAnswering" in name for name in architectures)

@@ -8,6 +8,7 @@ import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,8 @@ from torch import Tensor, nn
 
 # Without VNNI, two products are summed in 16 bits, which 255 * 63 * 2 still fits.
 _WEIGHT_LEVELS = 63
+# torch's thread count is the whole process's, so callers take turns at lowering it.
+_THREAD_COUNT = Lock()
 
 _GRAPH = """
 <ir_version: 9, opset_import: ["" : 17, "com.microsoft" : 1]>
@@ -103,7 +106,7 @@ def encode_one_by_one(encode: Callable[..., Tensor], columns: Sequence[Tensor]) 
     scales per token are not enough to keep an answer from depending on its batch. The last of
     `columns` tells tokens from padding.
     """
-    length, threads = columns[-1].size(1), torch.get_num_threads()
+    length = columns[-1].size(1)
 
     @torch.no_grad()
     def alone(row: int) -> Tensor:
@@ -111,8 +114,11 @@ def encode_one_by_one(encode: Callable[..., Tensor], columns: Sequence[Tensor]) 
         states = encode(*(column[row : row + 1, :used] for column in columns))
         return nn.functional.pad(states, (0, 0, 0, length - used))
 
-    try:
-        with ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,)) as pool:
-            return torch.cat(list(pool.map(alone, range(len(columns[-1])))))
-    finally:
-        torch.set_num_threads(threads)
+    with _THREAD_COUNT:
+        threads = torch.get_num_threads()
+        pool = ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,))
+        try:
+            with pool:
+                return torch.cat(list(pool.map(alone, range(len(columns[-1])))))
+        finally:
+            torch.set_num_threads(threads)

@@ -1,5 +1,7 @@
 import json
 import os
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import torch
@@ -66,6 +68,45 @@ def test_threads_change_nothing_and_are_given_back(checkpoint):
         assert torch.get_num_threads() == 3
     finally:
         torch.set_num_threads(1)
+
+
+def test_callers_that_overlap_leave_the_thread_count_alone():
+    def encode(present):
+        time.sleep(0.1)
+        return present.unsqueeze(-1)
+
+    def call(delay):
+        time.sleep(delay)
+        int8.encode_one_by_one(encode, [torch.ones(1, 2)])
+        return torch.get_num_threads()
+
+    torch.set_num_threads(3)
+    try:
+        with ThreadPoolExecutor(2) as callers:
+            assert list(callers.map(call, [0, 0.05])) == [3, 3]
+    finally:
+        torch.set_num_threads(1)
+
+
+def test_an_override_of_the_whole_model_keeps_the_option(archive):
+    path = archive("hotpot_bfr")
+    overrides = {"model": load_archive(path).config["model"].as_dict()}
+    assert load(path, overrides=overrides, int8=True).predictor._model.encoder.is_int8
+
+
+def test_an_encoder_with_a_constructor_of_its_own_predicts(archive):
+    class Own(Encoder):
+        def __init__(self, inner):
+            torch.nn.Module.__init__(self)
+            self.inner = inner
+
+        def forward(self, text):
+            return self.inner(text)
+
+    plain = load(archive("hotpot_bfr")).predictor
+    expected, model = plain.predict_questions(sample()), plain._model
+    model.encoder = Own(model.encoder)
+    assert type(plain)(model, plain.reader).predict_questions(sample()) == expected
 
 
 @pytest.mark.parametrize("name", ["hotpot_bfr", "hotpot_dfgn", "wikihop_bfr"])
