@@ -3,6 +3,7 @@
 import hashlib
 import json
 import logging
+import operator
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -28,11 +29,16 @@ def _code() -> str:
     return digest_of_files(Path(__file__).parent.rglob("*.py"))
 
 
+def _as_json(result: Any) -> str:
+    """A component may count in NumPy's or torch's integers."""
+    return json.dumps(result, default=operator.index)
+
+
 class ResultCache:
     """Stores JSON, in one SQLite file that processes can share. It is off outside `kept_in`.
 
-    A component takes part by defining `cache_key`, JSON for all that its results depend on. That is
-    not inherited, since a subclass may have settings of its own.
+    A component takes part through a property `cache_key`, JSON for all that its results depend on.
+    That is not inherited, since a subclass may have settings of its own.
     """
 
     def __init__(self) -> None:
@@ -64,7 +70,7 @@ class ResultCache:
         ]
         found = dict(self._execute("SELECT key, value FROM results WHERE key = ?", zip(keys)))
         if missing := {k: item for k, item in zip(keys, items, strict=True) if k not in found}:
-            new = dict(zip(missing, map(json.dumps, compute([*missing.values()])), strict=True))
+            new = dict(zip(missing, map(_as_json, compute([*missing.values()])), strict=True))
             self._execute("INSERT OR REPLACE INTO results VALUES (?, ?)", new.items())
             found |= new
         return [json.loads(found[key]) for key in keys]

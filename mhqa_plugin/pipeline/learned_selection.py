@@ -7,6 +7,7 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 import torch
+import transformers
 from allennlp.common.checks import ConfigurationError
 from allennlp.common.file_utils import cached_path
 from allennlp.models import load_archive
@@ -29,7 +30,7 @@ class _Stage:
         # Building a model draws random numbers, which belong to the run that it serves.
         with torch.random.fork_rng(devices=[]):
             archive = load_archive(path)
-        self.digest = digest_of_files([path])
+        self.key = digest_of_files([path]), torch.__version__, transformers.__version__
         self.model = archive.model.eval()
         self.reader = archive.validation_dataset_reader
 
@@ -106,7 +107,7 @@ class ClassifierSelector(LearnedSelector):
 
     @property
     def cache_key(self) -> object:
-        return self._stage.digest, self._threshold, self._least
+        return self._stage.key, self._threshold, self._least
 
     def select_batch(self, questions: Sequence[Question]) -> list[Selection]:
         selections = []
@@ -145,7 +146,7 @@ class CascadeSelector(LearnedSelector):
 
     @property
     def cache_key(self) -> object:
-        return self._stage.digest, self._num_paragraphs, self._stage.model.margin.item()
+        return self._stage.key, self._num_paragraphs, self._stage.model.margin.item()
 
     def select_batch(self, questions: Sequence[Question]) -> list[Selection]:
         reader, margin = self._stage.reader, self._stage.model.margin.item()

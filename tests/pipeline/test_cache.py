@@ -1,6 +1,7 @@
 import shutil
 from unittest import mock
 
+import numpy as np
 import pytest
 import spacy
 
@@ -12,6 +13,7 @@ from mhqa_plugin.pipeline import (
     data_loader,
 )
 from mhqa_plugin.readers import HotpotReader, WikiHopReader
+from mhqa_plugin.selection import ParagraphSelector, Selection
 from tests.helpers import DATA, TINY, records, sample, write_lines
 
 DEV = DATA / "hotpot_dev.json"
@@ -84,6 +86,19 @@ def test_a_changed_model_or_a_subclass_gets_no_old_entities(stand_in_spacy_model
     assert prepared(Own(folder))[1] == prepared(Own(folder))[1] >= work
     spacy.blank("en").to_disk(folder)
     assert prepared(SpacyRecognizer(folder))[0] != first
+
+
+def test_a_selector_of_your_own_may_rank_with_numpy():
+    class Longest(ParagraphSelector):
+        cache_key = "longest"
+
+        def select(self, question):
+            lengths = [-len(paragraph.text) for paragraph in question.paragraphs]
+            return Selection(tuple(np.argsort(lengths)), 2, 2)
+
+    expected, _ = prepared(Longest(), cache=False)
+    assert prepared(Longest())[0] == expected
+    assert prepared(Longest()) == (expected, 0)
 
 
 def test_prediction_writes_nothing(stand_in_spacy_model, cache_file):
