@@ -1,6 +1,8 @@
 """The reasoners over a frozen encoder, with the BFR paper's Table 4 ablation and a rewired control.
 
-Finished runs are kept, so the command can be resumed, or split over processes by `--seeds`.
+Finished runs are kept in `--work`, by their config and data, so the command can be resumed, or
+split over processes by `--seeds`. Delete that folder after a change to the code. The intervals are
+over questions, of the seeds' mean.
 """
 
 import argparse
@@ -53,6 +55,7 @@ def scores_of(system: str, seed: int, args: argparse.Namespace) -> list[list[flo
         config = common.config_of("training_configs/hotpot_bfr_cpu.jsonnet", addition, Path(folder))
     config["train_data_path"], config["validation_data_path"] = str(args.train), None
     config["trainer"]["checkpointer"], config["trainer"]["callbacks"] = None, []
+    config["trainer"]["cuda_device"] = -1
     config["dataset_reader"]["type"] = "hotpot_shuffled_once"
     config["model"]["encoder"].update(type="memoised", cache=str(args.work / "states"))
     del config["include_in_archive"], config["evaluation"]

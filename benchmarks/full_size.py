@@ -55,7 +55,11 @@ def measure(data: Path, records: int, workers: int, steps: int) -> str:
     addition = f"""{{
         dataset_reader+: {{ training_context: 'selected' }},
         data_loader+: {{ num_workers: {workers} }},
-        trainer+: {{ checkpointer: null, callbacks: [{{ type: 'stop_after', steps: {steps} }}] }},
+        trainer+: {{
+            cuda_device: -1,
+            checkpointer: null,
+            callbacks: [{{ type: 'stop_after', steps: {steps} }}],
+        }},
     }}"""
     config = common.config_of("training_configs/hotpot_bfr_cpu.jsonnet", addition, data.parent)
     reader = DatasetReader.from_params(config.pop("dataset_reader"))

@@ -16,20 +16,21 @@ import torch
 from benchmarks import common, generated
 from benchmarks.steps import TimedTraining
 
-# Layers, width and attention heads.
-SHAPES = {"tiny": (1, 32, 2), "base": (12, 768, 12), "large": (24, 1024, 16)}
+# Layers, width, attention heads and vocabulary.
+SHAPES = {"tiny": (1, 32, 2, 2000), "base": (12, 768, 12, 50265), "large": (24, 1024, 16, 50265)}
 _WARM_UP_STEPS = 3
 
 
 def measure(
     reasoner: str, precision: str, checkpointing: bool, data: Path, args: argparse.Namespace
 ) -> str:
-    layers, width, heads = SHAPES[args.size]
+    layers, width, heads, vocabulary = SHAPES[args.size]
     shape = {
         "num_hidden_layers": layers,
         "hidden_size": width,
         "intermediate_size": 4 * width,
         "num_attention_heads": heads,
+        "vocab_size": vocabulary,
     }
     addition = f"""{{
         reasoner:: '{reasoner}',
@@ -45,9 +46,10 @@ def measure(
     steps = [run.step() for _ in range(_WARM_UP_STEPS + args.steps)][_WARM_UP_STEPS:]
     seconds, in_encoder, tokens = map(sum, zip(*steps, strict=True))
     memory = "" if args.cpu else f", peak {torch.cuda.max_memory_allocated() / 2**30:.1f} GB"
+    questions, outside = args.steps * args.batch_size, 1 - in_encoder / seconds
     return (
-        f"{args.steps * args.batch_size / seconds:.1f} questions/s, {tokens / seconds:.0f} tokens/s"
-        f", {1 - in_encoder / seconds:.0%} outside the encoder{memory}"
+        f"{questions / seconds:.1f} questions/s of {tokens / questions:.0f} tokens, "
+        f"{tokens / seconds:.0f} tokens/s, {outside:.0%} outside the encoder{memory}"
     )
 
 

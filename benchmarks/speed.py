@@ -55,7 +55,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("archive")
     parser.add_argument("data")
-    parser.add_argument("--records", type=int, default=128)
+    parser.add_argument("--records", type=int, default=3 * _BLOCK)
     parser.add_argument("--ranker", default=RANKER)
     parser.add_argument("--reader", help="by default, the archive's encoder")
     args = parser.parse_args()

@@ -22,7 +22,7 @@ def main() -> None:
     with TemporaryDirectory() as folder:
         runs = {}
         for name in names:
-            addition = f"{{ reasoner:: '{name}' }}"
+            addition = f"{{ reasoner:: '{name}', trainer+: {{ cuda_device: -1 }} }}"
             config = common.config_of(
                 "training_configs/hotpot_bfr_cpu.jsonnet", addition, Path(folder)
             )
