@@ -26,8 +26,10 @@ def _spans(text: str) -> list[tuple[int, int]]:
     spans: list[tuple[int, int]] = []
     in_name, previous, previous_end = False, "", 0
     for match in _WORD.finditer(text):
-        word, gap = match[0], text[previous_end : match.start()].strip()
-        in_name = in_name and (gap in ("", "&") or (gap == "." and len(previous) <= 2))
+        word = match[0]
+        if in_name:
+            gap = text[previous_end : match.start()].strip()
+            in_name = gap in ("", "&") or (gap == "." and len(previous) <= 2)
         if word[0].isupper() and in_name:
             spans[-1] = (spans[-1][0], match.end())
         elif word[0].isupper() and (word.lower() not in STOP_WORDS or word[1:].isupper()):
@@ -35,7 +37,7 @@ def _spans(text: str) -> list[tuple[int, int]]:
             in_name = True
         elif word not in _CONNECTORS:
             in_name = False
-            if _YEAR.fullmatch(word):
+            if len(word) == 4 and _YEAR.fullmatch(word):
                 spans.append(match.span())
         previous, previous_end = word, match.end()
     return spans

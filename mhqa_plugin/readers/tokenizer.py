@@ -61,13 +61,16 @@ class OffsetTokenizer:
         seen, firsts, stops = _tidied(text)
         if not seen:
             return Pieces([], [], [])
-        seen = " " * leading_space + seen
+        if leading_space:
+            seen, firsts, stops = f" {seen}", [firsts[0], *firsts], [firsts[0], *stops]
+        # A blank token may start past the last character.
+        firsts = [*firsts, firsts[-1]]
         encoding = self._backend.encode(seen, add_special_tokens=False)
         starts, ends = [], []
         for start, end in encoding.offsets:
             start += start < end and seen[start] == " "
-            starts.append(firsts[min(max(start - leading_space, 0), len(firsts) - 1)])
-            ends.append(stops[end - leading_space - 1] if start < end else starts[-1])
+            starts.append(firsts[start])
+            ends.append(stops[end - 1] if start < end else starts[-1])
         return Pieces(encoding.ids, starts, ends)
 
 

@@ -5,7 +5,7 @@ Archives store weights by these names, so a feature's meaning never changes; add
 
 import math
 from collections.abc import Collection, Hashable, Sequence
-from itertools import pairwise
+from itertools import combinations, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -35,7 +35,7 @@ def _shares(weights: Sequence[float]) -> np.ndarray:
 
 
 def _capitalised(text: str) -> set[str]:
-    return set(stems([folded(word) for word in WORD.findall(text) if not word[0].islower()]))
+    return set(stems([folded(word) for word in set(WORD.findall(text)) if not word[0].islower()]))
 
 
 def pair_features(question: str, bags: list[Bag]) -> PairFeatures:
@@ -65,9 +65,13 @@ def pair_features(question: str, bags: list[Bag]) -> PairFeatures:
     coverage = single["words"].round(9)
     titles = [set(stems(bag.title_words)) for bag in bags]
 
-    def title_share(place: int, found: Collection[str]) -> float:
-        total = math.fsum(idf[stem] for stem in titles[place])
-        return math.fsum(idf[stem] for stem in titles[place] if stem in found) / (total or 1.0)
+    def weight(found: set[str]) -> float:
+        return math.fsum(map(idf.__getitem__, found))
+
+    title_weights = np.array([weight(title) or 1.0 for title in titles])
+
+    def title_shares(found: set[str]) -> np.ndarray:
+        return np.array([weight(title & found) for title in titles]) / title_weights
 
     named = np.array([bag.is_named_in(phrase) for bag in bags])
     # inside[i, j]: the title of j is part of the title of i.
@@ -79,7 +83,7 @@ def pair_features(question: str, bags: list[Bag]) -> PairFeatures:
     np.fill_diagonal(links, False)
     clean_links = links & ~inside & ~((links @ longer) > 0)
     new_links = clean_links & ~named[None, :]
-    partial = np.array([[title_share(j, bag.stems) for j in range(count)] for bag in bags])
+    partial = np.array([title_shares(bag.stems) for bag in bags])
     suffixes = [set(stems(bag.full_title_words)) - titles[i] for i, bag in enumerate(bags)]
     single |= {
         "leads": coverage == coverage.max(),
@@ -88,7 +92,7 @@ def pair_features(question: str, bags: list[Bag]) -> PairFeatures:
         "title_asked": named,
         "title_asked_alone": asked_alone,
         "title_asked_length": asked_alone * np.log1p([len(bag.title_words) for bag in bags]),
-        "title_share": np.array([title_share(i, asked) for i in range(count)]),
+        "title_share": title_shares(set(asked)),
         "suffix_asked": np.array([not suffix.isdisjoint(asked) for suffix in suffixes]),
         "has_suffix": np.array([bool(suffix) for suffix in suffixes]),
         "length": np.log1p([len(bag.body) for bag in bags]) / 5,
@@ -121,8 +125,8 @@ def pair_features(question: str, bags: list[Bag]) -> PairFeatures:
         columns[f"{name}_forward"], columns[f"{name}_back"] = matrix[a, b], matrix[b, a]
 
     def overlap(sets: list[set[str]]) -> np.ndarray:
-        shared = [math.fsum(idf[s] for s in sets[i] & sets[j]) for i, j in zip(a, b, strict=True)]
-        return np.log1p(shared)
+        """`combinations` has the order of `triu_indices`."""
+        return np.log1p([weight(one & other) for one, other in combinations(sets, 2)])
 
     linked = clean_links[a, b] | clean_links[b, a]
     both_asked = asked_alone[a] & asked_alone[b]

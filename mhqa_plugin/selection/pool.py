@@ -4,7 +4,7 @@ import html
 import math
 from collections import Counter
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from mhqa_plugin.corpus import Paragraph, Question
 from mhqa_plugin.corpus.text import STOP_WORDS, bare_title, words
@@ -48,8 +48,9 @@ class Bag:
 
 
 def inverse_frequencies(bags: list[Bag]) -> dict[str, float]:
-    counts = Counter(stem for bag in bags for stem in bag.stems)
-    return {stem: math.log((len(bags) + 1) / (count + 0.5)) for stem, count in counts.items()}
+    counts = Counter(chain.from_iterable(bag.stems for bag in bags))
+    by_count = [math.log((len(bags) + 1) / (count + 0.5)) for count in range(len(bags) + 1)]
+    return {stem: by_count[count] for stem, count in counts.items()}
 
 
 def narrowed_pool(question: Question) -> list[Bag]:
