@@ -61,6 +61,7 @@ def report(results: Results) -> None:
 
 
 def main() -> None:
+    common.log_only_errors()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("dev")
     parser.add_argument("--records", type=int, help="use only the first dev records")

@@ -17,9 +17,13 @@ from mhqa_plugin.scoring import score_question
 from mhqa_plugin.scoring.bootstrap import interval
 
 ROOT = Path(__file__).parents[1]
-os.environ.setdefault("ALLENNLP_LOG_LEVEL", "ERROR")
-logging.getLogger().setLevel(logging.ERROR)
 import_plugins()
+
+
+def log_only_errors() -> None:
+    """For a command to call. Importing a benchmark leaves a program's logging as it is."""
+    os.environ.setdefault("ALLENNLP_LOG_LEVEL", "ERROR")
+    logging.getLogger().setLevel(logging.ERROR)
 
 
 def config_of(base: str, addition: str, folder: Path) -> Params:

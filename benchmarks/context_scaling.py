@@ -38,6 +38,7 @@ def measure(config: str, addition: str, question: Question) -> str:
 
 
 def main() -> None:
+    common.log_only_errors()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", help="the first record's query meets this file's documents")
     parser.add_argument("--config", default="training_configs/wikihop_bfr_cpu.jsonnet")

@@ -50,6 +50,7 @@ def accuracies(reasoner: str, work: Path, num_train: int, num_test: int) -> list
 
 
 def main() -> None:
+    common.log_only_errors()
     parser = argparse.ArgumentParser(description="Accuracy on chains that cross windows.")
     parser.add_argument("--train", type=int, default=400)
     parser.add_argument("--test", type=int, default=200)

@@ -69,6 +69,7 @@ def scores_of(system: str, seed: int, args: argparse.Namespace) -> list[list[flo
 
 
 def main() -> None:
+    common.log_only_errors()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("train", type=Path)
     parser.add_argument("dev", type=Path)

@@ -95,6 +95,7 @@ def measure(data: Path, records: int, workers: int, steps: int) -> str:
 
 
 def main() -> None:
+    common.log_only_errors()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--records", type=int, default=90_000)
     parser.add_argument("--workers", type=int, nargs="+", default=[0, 2])

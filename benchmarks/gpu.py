@@ -54,6 +54,7 @@ def measure(
 
 
 def main() -> None:
+    common.log_only_errors()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--size", choices=SHAPES, default="base")
     parser.add_argument("--reasoners", nargs="+", default=["bfr", "gat", "dfgn"])

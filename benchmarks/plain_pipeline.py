@@ -44,6 +44,7 @@ def train_one_epoch(model: Ranker | Reader, questions: list[Question], shuffler:
 
 
 def main() -> None:
+    common.log_only_errors()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("train")
     parser.add_argument("dev")

@@ -14,6 +14,7 @@ from mhqa_plugin.selection import PairSelector, ParagraphSelector
 
 
 def main() -> None:
+    common.log_only_errors()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data")
     parser.add_argument("--reranker", help="an archive of hotpot_reranker.jsonnet")

@@ -12,7 +12,7 @@ from typing import Any
 import torch
 from more_itertools import chunked
 
-from benchmarks import common  # noqa: F401
+from benchmarks import common
 from benchmarks.plain_models import RANKER, Ranker, Reader
 from mhqa_plugin.api import load
 from mhqa_plugin.corpus import parse_record
@@ -52,6 +52,7 @@ def race(systems: dict[str, System], records: Records) -> None:
 
 
 def main() -> None:
+    common.log_only_errors()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("archive")
     parser.add_argument("data")

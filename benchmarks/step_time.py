@@ -12,6 +12,7 @@ from mhqa_plugin.scoring.bootstrap import interval
 
 
 def main() -> None:
+    common.log_only_errors()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data")
     parser.add_argument("--reasoners", nargs="+", default=["bfr", "dfgn"])

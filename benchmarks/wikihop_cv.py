@@ -24,6 +24,7 @@ def most_mentioned(question: Question) -> float:
 
 
 def main() -> None:
+    common.log_only_errors()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data")
     parser.add_argument("--reasoners", nargs="+", default=["bfr", "none"])

@@ -1,5 +1,8 @@
 """The benchmarks measure what they say. tests/test_docs.py runs each one's command."""
 
+import importlib
+import logging
+import os
 import re
 import sys
 import time
@@ -9,7 +12,7 @@ import pytest
 import torch
 from allennlp.common import Params
 
-from benchmarks import generated, gpu, speed
+from benchmarks import common, generated, gpu, speed
 from benchmarks.memoised import MemoisedEncoder
 from benchmarks.plain_models import Ranker, Reader
 from benchmarks.steps import TimedTraining
@@ -90,3 +93,11 @@ def test_the_gpu_benchmark_needs_no_download(flags, monkeypatch, capsys):
     rates = re.findall(r"([\d.]+) tokens/s", capsys.readouterr().out)
     assert len(rates) == 6
     assert all(float(rate) > 0 for rate in rates)
+
+
+def test_importing_a_benchmark_leaves_logging_alone(monkeypatch, caplog):
+    monkeypatch.delenv("ALLENNLP_LOG_LEVEL", raising=False)
+    caplog.set_level(logging.INFO)
+    importlib.reload(common)
+    assert "ALLENNLP_LOG_LEVEL" not in os.environ
+    assert logging.getLogger().level == logging.INFO
