@@ -8,7 +8,9 @@ os.environ["ALLENNLP_CACHE_ROOT"] = (CACHE_ROOT := tempfile.TemporaryDirectory()
 
 import functools
 import json
+import logging
 from pathlib import Path
+from unittest import mock
 
 import pytest
 import torch
@@ -25,6 +27,16 @@ def pytest_runtest_setup(item):
         pytest.skip("needs a CUDA device")
     if item.get_closest_marker("real_data") and not os.environ.get("MHQA_DATA"):
         pytest.skip("MHQA_DATA is not set")
+
+
+@pytest.fixture(autouse=True)
+def _own_environment_and_log_level():
+    """Commands run in this process, and what one sets must not reach the next test."""
+    root = logging.getLogger()
+    level = root.level
+    with mock.patch.dict(os.environ):
+        yield
+    root.setLevel(level)
 
 
 @pytest.fixture(scope="session")
