@@ -10,7 +10,6 @@ import functools
 import json
 import logging
 from pathlib import Path
-from unittest import mock
 
 import pytest
 import torch
@@ -30,13 +29,14 @@ def pytest_runtest_setup(item):
 
 
 @pytest.fixture(autouse=True)
-def _own_environment_and_log_level():
-    """Commands run in this process, and what one sets must not reach the next test."""
+def _own_log_level():
+    """Commands run in this process, and the level that one sets must not reach the next test."""
     root = logging.getLogger()
-    level = root.level
-    with mock.patch.dict(os.environ):
-        yield
+    level, given = root.level, "ALLENNLP_LOG_LEVEL" in os.environ
+    yield
     root.setLevel(level)
+    if not given:
+        os.environ.pop("ALLENNLP_LOG_LEVEL", None)
 
 
 @pytest.fixture(scope="session")
