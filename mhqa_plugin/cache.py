@@ -4,6 +4,7 @@ import hashlib
 import json
 import logging
 import operator
+import os
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -11,9 +12,21 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
+from mhqa_plugin.errors import InputError
+
 logger = logging.getLogger(__name__)
 
 Item = TypeVar("Item")
+
+DEFAULT_MEGABYTES = 1000
+
+
+def size_limit() -> int:
+    """In bytes."""
+    given = os.environ.get("MHQA_CACHE_MB", "").strip() or str(DEFAULT_MEGABYTES)
+    if not given.isdecimal():
+        raise InputError(f"MHQA_CACHE_MB must be a whole number of megabytes, not {given!r}.")
+    return int(given) * 10**6
 
 
 def digest_of_files(paths: Iterable[Path]) -> str:
@@ -34,19 +47,38 @@ def _as_json(result: Any) -> str:
     return json.dumps(result, default=operator.index)
 
 
+def _trim(database: sqlite3.Connection, limit: int) -> None:
+    """Drops the oldest results, down to three quarters of the limit so that this is seldom done."""
+    sizes = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+    while (size := database.execute(sizes).fetchone()[0]) > limit:
+        (count,) = database.execute("SELECT count(*) FROM results").fetchone()
+        with database:
+            database.execute(
+                "DELETE FROM results WHERE rowid IN "
+                "(SELECT rowid FROM results ORDER BY rowid LIMIT ?)",
+                [count - int(count * 0.75 * limit / size)],
+            )
+        database.execute("VACUUM")
+        if not count:
+            return
+
+
 class ResultCache:
     """Stores JSON, in one SQLite file that processes can share. It is off outside `kept_in`.
 
     A component takes part through a property `cache_key`, JSON for all that its results depend on.
-    That is not inherited, since a subclass may have settings of its own.
+    That is not inherited, since a subclass may have settings of its own. The file is held to
+    `size_limit()`.
     """
 
     def __init__(self) -> None:
         self._path: Path | None = None
+        self._limit = 0
 
     @contextmanager
     def kept_in(self, path: Path | None) -> Iterator[None]:
-        self._path = path
+        self._limit = size_limit() if path else 0
+        self._path = path if self._limit else None
         try:
             yield
         finally:
@@ -81,12 +113,15 @@ class ResultCache:
             return []
         try:
             self._path.parent.mkdir(parents=True, exist_ok=True)
-            with closing(sqlite3.connect(self._path, timeout=60)) as database, database:
+            with closing(sqlite3.connect(self._path, timeout=60)) as database:
                 database.execute("PRAGMA synchronous = OFF")
                 database.execute(
                     "CREATE TABLE IF NOT EXISTS results (key BLOB PRIMARY KEY, value TEXT)"
                 )
-                return [found for row in rows for found in database.execute(statement, row)]
+                with database:
+                    results = [found for row in rows for found in database.execute(statement, row)]
+                _trim(database, self._limit)
+                return results
         except (OSError, sqlite3.Error) as error:
             logger.warning("Going on without the cache %s: %s", self._path, error)
             self._path = None
