@@ -26,6 +26,19 @@ def register_in_any_folder(module: Any) -> None:
     )
 
 
+@after_import("allennlp.common.plugins")
+def scan_each_package_once(module: Any) -> None:
+    """Every load of a model would walk all of AllenNLP again, which takes half a second."""
+    scan, scanned = module.import_module_and_submodules, set()
+
+    def scan_once(package_name: str, exclude: set[str] | None = None) -> None:
+        if package_name not in scanned:
+            scan(package_name, exclude)
+            scanned.add(package_name)
+
+    module.import_module_and_submodules = scan_once
+
+
 @after_import("allennlp.common.from_params")
 def understand_union_syntax(module: Any) -> None:
     """An argument annotated `Selector | None` would get its config as a plain dict."""

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from more_itertools import chunked
 
 Rows = Sequence[Mapping[str, float]]
 
@@ -10,8 +11,10 @@ Rows = Sequence[Mapping[str, float]]
 def interval(values: Sequence[float], samples: int = 10_000, seed: int = 0) -> tuple[float, float]:
     """The 95% interval of the mean."""
     generator, data = np.random.default_rng(seed), np.asarray(values, dtype=float)
-    means = [generator.choice(data, len(data)).mean() for _ in range(samples)]
-    low, high = np.quantile(means, [0.025, 0.975])
+    # In blocks of about a million draws.
+    blocks = chunked(range(samples), max(10**6 // max(len(data), 1), 1))
+    means = [generator.choice(data, (len(block), len(data))).mean(1) for block in blocks]
+    low, high = np.quantile(np.concatenate(means), [0.025, 0.975])
     return float(low), float(high)
 
 
