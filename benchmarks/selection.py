@@ -8,7 +8,7 @@ from more_itertools import chunked
 
 from benchmarks import common
 from mhqa_plugin.corpus import read_questions
-from mhqa_plugin.pipeline import CascadeSelector, ClassifierSelector
+from mhqa_plugin.learned_selection import CascadeSelector, ClassifierSelector
 from mhqa_plugin.scoring.selection import score_selection
 from mhqa_plugin.selection import PairSelector, ParagraphSelector
 

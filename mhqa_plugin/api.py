@@ -15,6 +15,7 @@ from mhqa_plugin.corpus import Question
 from mhqa_plugin.corpus.question import Name
 from mhqa_plugin.errors import InputError, RecordError
 from mhqa_plugin.models.graph_model import GraphModel
+from mhqa_plugin.prediction import PredictionLine, Span, Trace, place_of
 from mhqa_plugin.predictors import QuestionPredictor
 
 Paragraphs = Mapping[str, str | Sequence[str]] | Sequence[Any] | str
@@ -51,7 +52,7 @@ class Answer:
     # Each candidate's probability; empty unless the model chooses among candidates.
     candidates: dict[str, float]
     # As `allennlp predict` writes it.
-    reasoning: dict[str, Any] = field(repr=False)
+    reasoning: Trace = field(repr=False)
 
 
 class Answerer:
@@ -83,30 +84,30 @@ class Answerer:
         return list(map(_typed, questions, self.predictor.predict_questions(questions)))
 
 
-def _typed(question: Question, prediction: dict[str, Any]) -> Answer:
+def _typed(question: Question, prediction: PredictionLine) -> Answer:
     reasoning = prediction["reasoning"]
     nodes = reasoning["nodes"]
 
-    def excerpt(node: dict[str, Any], place: dict[str, int] | None = None) -> Excerpt:
-        paragraph = question.paragraphs[node["paragraph"]]
+    def excerpt(number: int, place: Span | None = None) -> Excerpt:
+        index, sentence = place_of(nodes[number])
+        paragraph, text = question.paragraphs[index], nodes[number]["text"]
         if place is None:
-            start, end = paragraph.sentence_spans[node["sentence"]]
-            end = start + len(node["text"].rstrip())
-            start = end - len(node["text"].strip())
+            end = paragraph.sentence_spans[sentence][0] + len(text.rstrip())
+            start = end - len(text.strip())
         else:
             start, end = place["start"], place["end"]
-        text = paragraph.text[start:end]
-        return Excerpt(node["paragraph"], node["title"], node["sentence"], start, end, text)
+        name = question.name_of(index)
+        return Excerpt(index, name, sentence, start, end, paragraph.text[start:end])
 
-    span = prediction.get("answer_span")
+    span, answer_node = prediction.get("answer_span"), reasoning["answer_node"]
     return Answer(
         id=prediction["id"],
         text=prediction["answer"],
         type=prediction["answer_type"],
         confidence=prediction["confidence"],
-        span=excerpt(nodes[reasoning["answer_node"]], span) if span else None,
-        evidence=[excerpt(node) for node in nodes if node["evidence"]],
-        path=[excerpt(nodes[step]) for step in reasoning["path"][1:]],
+        span=excerpt(answer_node, span) if span and answer_node else None,
+        evidence=[excerpt(number) for number, node in enumerate(nodes) if node["evidence"]],
+        path=[excerpt(step) for step in reasoning["path"][1:]],
         paragraphs=prediction["paragraphs"],
         truncated=prediction.get("truncated", False),
         candidates=prediction.get("candidates", {}),

@@ -13,6 +13,7 @@ from allennlp.common.checks import ConfigurationError
 
 from mhqa_plugin.corpus.files import replacing
 from mhqa_plugin.errors import InputError
+from mhqa_plugin.prediction import Outcome
 
 Command = Callable[[Namespace], Any]
 
@@ -57,14 +58,14 @@ class BadRecords:
         self.count = 0
         self.answered = 0
 
-    def watch(self, results: Iterable[tuple[Any, dict[str, Any]]]) -> Iterator[Any]:
-        for question, prediction in results:
-            if question is None:
+    def watch(self, results: Iterable[Outcome]) -> Iterator[Outcome]:
+        for outcome in results:
+            if outcome[0] is None:
                 self.count += 1
-                print(f"\nerror: {prediction['error']}", file=sys.stderr)
+                print(f"\nerror: {outcome[1]['error']}", file=sys.stderr)
             else:
                 self.answered += 1
-            yield question, prediction
+            yield outcome
         if self.count and not self.answered:  # Raised while the old output file is still whole.
             raise InputError("No record could be read, so nothing was written.")
 

@@ -8,6 +8,7 @@ from typing import Any
 from mhqa_plugin.corpus.files import refuse_overwriting, replacing
 from mhqa_plugin.corpus.reading import PARSERS
 from mhqa_plugin.errors import InputError
+from mhqa_plugin.prediction import StoredLine
 from mhqa_plugin.scoring.predictions import read_predictions
 
 
@@ -17,7 +18,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--dataset", choices=list(PARSERS), help="whose form, if not HotpotQA's")
 
 
-def leaderboard_values(predictions: list[dict[str, Any]], dataset: str) -> list[dict[str, Any]]:
+def leaderboard_values(predictions: list[StoredLine], dataset: str) -> list[dict[str, Any]]:
     """A record that could not be read gets an empty answer."""
     answers = {line["id"]: line.get("answer", "") for line in predictions}
     if dataset == "wikihop":

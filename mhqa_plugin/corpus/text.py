@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable, Set
 
 _OTHER_SPACE = re.compile(r"[^\S ]")
 # With combining accents, as text from macOS or a PDF may have them.
@@ -36,6 +37,24 @@ def words(text: str) -> list[str]:
 
 def content_words(text: str) -> set[str]:
     return set(words(text)) - STOP_WORDS
+
+
+def stems(parts: Iterable[str], plurals: bool = False) -> list[str]:
+    """Six letters are enough for `directed` to meet `director`; `plurals` lets `bands` meet `band`.
+
+    Stored weights depend on both forms: the pair scorer's on the first, the cues' on the second.
+    """
+    ending = "s" if plurals else ""
+    return [word.removesuffix(ending)[:6] for word in parts if word not in STOP_WORDS]
+
+
+def stems_of(text: str) -> set[str]:
+    return set(stems(words(text), plurals=True))
+
+
+def coverage(asked: Set[str], found: Set[str]) -> float:
+    """The share of the words asked for that were found."""
+    return len(asked & found) / max(len(asked), 1)
 
 
 def bare_title(title: str) -> str:

@@ -6,8 +6,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from mhqa_plugin.corpus.text import words
-from mhqa_plugin.cues.evidence import stems_of
+from mhqa_plugin.corpus.text import coverage, stems_of, words
 from mhqa_plugin.graphs import Node
 
 # An archive's weights depend on these orders, and on each cue's meaning.
@@ -36,7 +35,7 @@ def _fits(nodes: Sequence[Node]) -> dict[int, float]:
     titles = stems_of(" ".join(node.title for node in nodes))
     described = stems_of(nodes[0].text) - titles - {"same"}
     return {
-        paragraph: len(described & stems_of(_text(sentences))) / max(len(described), 1)
+        paragraph: coverage(described, stems_of(_text(sentences)))
         for paragraph, sentences in _paragraphs(nodes).items()
     }
 

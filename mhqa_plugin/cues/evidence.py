@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
-from mhqa_plugin.corpus.text import content_words, words
+from mhqa_plugin.corpus.text import coverage, stems_of, words
 from mhqa_plugin.graphs import Node
 
 # An archive's weights depend on this order, and on each cue's meaning.
@@ -34,19 +35,13 @@ EVIDENCE_CUES = (
 )
 
 
-def stems_of(text: str) -> set[str]:
-    return {word.removesuffix("s")[:6] for word in content_words(text)}
-
-
 def evidence_cues(nodes: Sequence[Node]) -> np.ndarray:
     """The question's row is zero. Shape: (num_nodes, len(EVIDENCE_CUES))"""
     question, sentences = nodes[0], nodes[1:]
     asked, phrase = stems_of(question.text), f" {' '.join(words(question.text))} "
     stems = [stems_of(node.text) for node in sentences]
     holders = Counter(stem for found in stems for stem in found & asked)
-
-    def share(found: set[str]) -> float:
-        return len(found & asked) / max(len(asked), 1)
+    share = partial(coverage, asked)
 
     def is_asked(title: str) -> bool:
         return bool(title) and f" {title} " in phrase

@@ -5,10 +5,11 @@ from random import Random
 from typing import Any
 
 from mhqa_plugin.corpus import Question
-from mhqa_plugin.scoring import Prediction, mean_scores, score_question
+from mhqa_plugin.prediction import PredictionLine
+from mhqa_plugin.scoring import mean_scores, score_question
 
 
-def _kind_of_error(question: Question, prediction: Prediction, scores: dict[str, float]) -> str:
+def _kind_of_error(question: Question, prediction: PredictionLine, scores: dict[str, float]) -> str:
     """A rule of thumb. Whether another wording is right too takes a reader to judge."""
     gold = question.labels.gold if question.labels else ()
     if scores.get("f1", 0) > 0:
@@ -26,7 +27,7 @@ class AnswerAnalysis:
         self._by_type: dict[str, list[dict[str, float]]] = defaultdict(list)
         self._wrong: list[dict[str, Any]] = []
 
-    def add(self, question: Question, prediction: Prediction) -> None:
+    def add(self, question: Question, prediction: PredictionLine) -> None:
         scores = score_question(prediction, question)
         if not (scores and question.labels):
             return

@@ -11,7 +11,7 @@ from mhqa_plugin.corpus import Question, read_entries
 from mhqa_plugin.corpus.sources import Source
 from mhqa_plugin.readers import QuestionReader
 from mhqa_plugin.readers.base import SELECTION_BLOCK
-from mhqa_plugin.readers.passage import Reading
+from mhqa_plugin.readers.sequence import Reading
 from mhqa_plugin.readers.span_labels import answer_spans, answer_type, find_answer
 
 TROUBLES = (

@@ -2,24 +2,21 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
 
-from mhqa_plugin.corpus import Question
 from mhqa_plugin.explain.page.case import Case, Failure, describe_case
 from mhqa_plugin.explain.page.rendering import render_page
+from mhqa_plugin.prediction import Outcome
 from mhqa_plugin.scoring import mean_scores
 
 
-def render_report(cases: Sequence[tuple[Question | None, dict[str, Any]]], title: str) -> str:
+def render_report(cases: Sequence[Outcome], title: str) -> str:
     """Each case is a question with its prediction, or None with `{"id": ..., "error": ...}`.
 
     The address `report.html#q3` opens the third case. docs/report.md describes the page.
     """
     described = [
-        Failure(str(prediction["id"]), prediction["error"])
-        if question is None
-        else describe_case(question, prediction)
-        for question, prediction in cases
+        Failure(str(case[1]["id"]), case[1]["error"]) if case[0] is None else describe_case(*case)
+        for case in cases
     ]
     scored = [case.scores for case in described if isinstance(case, Case) and case.scores]
     return render_page(

@@ -1,10 +1,10 @@
 """A prediction in a few lines of plain text."""
 
 from mhqa_plugin.corpus import Question
-from mhqa_plugin.scoring import Prediction
+from mhqa_plugin.prediction import PredictionLine
 
 
-def summary(question: Question, prediction: Prediction) -> str:
+def summary(question: Question, prediction: PredictionLine) -> str:
     gold = question.labels.answers if question.labels else ()
     note = f"confidence {prediction['confidence']:.2f}" + (f"; gold: {gold[0]}" if gold else "")
     lines = [f"Q: {question.text}", f"A: {prediction['answer']}  ({note})"]

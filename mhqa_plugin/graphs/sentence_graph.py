@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mhqa_plugin.corpus.text import content_words, plain_spaces
+from mhqa_plugin.corpus.text import content_words, coverage, plain_spaces
 from mhqa_plugin.graphs.builder import Graph, GraphBuilder, Node
 from mhqa_plugin.graphs.schedule import breadth_first_schedule
 
@@ -91,6 +91,6 @@ def _shared_entity_counts(nodes: Sequence[Node]) -> np.ndarray:
 def closest_sentences(nodes: Sequence[Node]) -> list[int]:
     """The nodes that share most words with the question; none if none shares any."""
     asked = content_words(nodes[0].text.replace("_", " "))
-    overlaps = [len(asked & content_words(node.text)) for node in nodes[1:]]
+    overlaps = [coverage(asked, content_words(node.text)) for node in nodes[1:]]
     best = max(overlaps, default=0)
     return [index for index, overlap in enumerate(overlaps, 1) if overlap == best > 0]

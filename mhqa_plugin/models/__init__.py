@@ -1,8 +1,8 @@
-"""Models: span answering, candidate choice and paragraph scoring."""
+"""Models: span answering and candidate choice."""
 
+from mhqa_plugin import moved
 from mhqa_plugin.models.base import QuestionModel
 from mhqa_plugin.models.candidate_choice import CandidateChoiceModel
-from mhqa_plugin.models.paragraph_scoring import ChainReranker, ParagraphClassifier
 from mhqa_plugin.models.span_answering import SpanAnsweringModel
 
 __all__ = [
@@ -12,3 +12,5 @@ __all__ = [
     "QuestionModel",
     "SpanAnsweringModel",
 ]
+
+__getattr__ = moved.old_names(__name__)

@@ -1,5 +1,6 @@
 """What all our models share: metrics, and loading from an archive alone."""
 
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import Any
 
@@ -30,10 +31,14 @@ class QuestionModel(Model):
                     metrics[f"{name.split('.')[0]}_gate"] = module.gate.abs().mean().item()
         return metrics
 
-    def make_output_human_readable(self, output_dict: dict[str, Any]) -> dict[str, Any]:
-        """The predictions alone, as a list under each of their keys."""
-        predictions = output_dict["predictions"]
-        return {key: [prediction[key] for prediction in predictions] for key in predictions[0]}
+    def make_output_human_readable(self, output_dict: Any) -> dict[str, list[object]]:
+        """The lines alone, as a list under each of their keys."""
+        lines = self.lines(output_dict)
+        return {key: [line[key] for line in lines] for key in lines[0]}
+
+    def lines(self, output: Any) -> Sequence[Mapping[str, object]]:
+        """What `allennlp predict` writes for each question of `forward`'s output."""
+        return output["predictions"]
 
     def use_int8(self) -> None:
         raise ConfigurationError(f"int8 is for answering models, not a {type(self).__name__}.")

@@ -10,11 +10,14 @@ from allennlp.models import Model
 from torch import Tensor
 
 from mhqa_plugin.models.graph_model import GraphModel
+from mhqa_plugin.models.output import ModelOutput
 from mhqa_plugin.modules import BiAttention, Encoder, Reasoner
+from mhqa_plugin.modules.batches import CandidateBatch, GraphBatch, TextBatch
 from mhqa_plugin.modules.functional import choice_loss, masked_softmax
 from mhqa_plugin.modules.heads.candidate_score import CandidateHead
 from mhqa_plugin.modules.reasoners.messages import rounded
-from mhqa_plugin.readers.passage import CANDIDATE_CLOSES, Reading
+from mhqa_plugin.prediction import DraftLine, PredictionLine
+from mhqa_plugin.readers.sequence import CANDIDATE_CLOSES, Reading
 from mhqa_plugin.scoring import score_question
 
 
@@ -46,16 +49,21 @@ class CandidateChoiceModel(GraphModel):
 
     def forward(
         self,
-        text: dict[str, Any],
-        graph: dict[str, Any],
-        candidates: dict[str, Tensor],
+        text: TextBatch,
+        graph: GraphBatch,
+        candidates: CandidateBatch,
         metadata: list[Reading],
         labels: dict[str, Tensor] | None = None,
-    ) -> dict[str, Any]:
+    ) -> ModelOutput:
+        """Takes a batch from the `wikihop` reader, whose one label is the `answer`'s index.
+
+        Returns the candidates' logits; with `labels`, the loss; and out of training, a draft of
+        each question's line, which also counts in the metrics.
+        """
         reasoning, layout = self.reason(text, graph)
         parts = self.head(reasoning, layout, candidates)
         logits, mask = parts.marker + parts.sentence + parts.paragraph, candidates["markers"] >= 0
-        output: dict[str, Any] = {"candidate_logits": logits}
+        output: ModelOutput = {"candidate_logits": logits}
         if labels is not None:
             right = labels["answer"].unsqueeze(1) == torch.arange(mask.size(1), device=mask.device)
             loss = choice_loss(logits, mask, right, self._label_smoothing)
@@ -75,12 +83,11 @@ class CandidateChoiceModel(GraphModel):
                 self.scores(score_question(prediction, reading.question))
         return output
 
-    def _prediction(self, row: dict[str, np.ndarray], reading: Reading) -> dict[str, Any]:
+    def _prediction(self, row: dict[str, np.ndarray], reading: Reading) -> DraftLine:
         question, best = reading.question, int(row["probabilities"].argmax())
         places = np.flatnonzero(row["mentioned"][best]).tolist()
         evidence = sorted(places, key=lambda node: -row["node_scores"][node])[: self._max_evidence]
-        parts = {name: row[name][best] for name in ("marker", "sentence", "paragraph")}
-        parts["total"] = sum(parts.values())
+        marker, sentence, paragraph = (row[n][best] for n in ("marker", "sentence", "paragraph"))
         probabilities = map(rounded, row["probabilities"])
         return {
             "id": question.id,
@@ -98,17 +105,24 @@ class CandidateChoiceModel(GraphModel):
                     for node in range(len(reading.passage.nodes))
                 ],
                 "answer_node": evidence[0] if evidence else None,
-                "scores": {name: rounded(value) for name, value in parts.items()},
+                "scores": {
+                    "marker": rounded(marker),
+                    "sentence": rounded(sentence),
+                    "paragraph": rounded(paragraph),
+                    "total": rounded(marker + sentence + paragraph),
+                },
             },
         }
 
-    def make_output_human_readable(self, output_dict: dict[str, Any]) -> dict[str, Any]:
-        output = super().make_output_human_readable(output_dict)
-        output["supporting_facts"] = []
-        for reasoning in output["reasoning"]:
-            nodes = reasoning["nodes"]
-            for step in filter(None, reasoning["path"]):
+    def lines(self, output: ModelOutput) -> list[PredictionLine]:
+        lines = super().lines(output)
+        for line, reading in zip(lines, output["metadata"], strict=True):
+            nodes = line["reasoning"]["nodes"]
+            for step in filter(None, line["reasoning"]["path"]):
                 nodes[step]["evidence"] = True
-            facts = [[node["title"], node["sentence"]] for node in nodes if node["evidence"]]
-            output["supporting_facts"].append(facts)
-        return output
+            line["supporting_facts"] = [
+                [reading.question.name_of(node.paragraph), node.sentence]
+                for node, described in zip(reading.passage.nodes, nodes, strict=True)
+                if described["evidence"]
+            ]
+        return lines

@@ -1,14 +1,17 @@
 """The trunk of both answering models: encoder, bi-attention and reasoner."""
 
-from typing import Any
+from typing import Any, cast
 
 from allennlp.common import Lazy
 from allennlp.data import Vocabulary
 
 from mhqa_plugin.graphs.schedule import UNREACHED, depths
 from mhqa_plugin.models.base import QuestionModel
+from mhqa_plugin.models.output import ModelOutput
 from mhqa_plugin.modules import BiAttention, Encoder, Layout, Reasoner, Reasoning
-from mhqa_plugin.readers.passage import Reading
+from mhqa_plugin.modules.batches import GraphBatch, TextBatch
+from mhqa_plugin.prediction import NodePlace, PredictionLine, Trace
+from mhqa_plugin.readers.sequence import Reading
 
 
 class GraphModel(QuestionModel):
@@ -24,12 +27,12 @@ class GraphModel(QuestionModel):
         self.encoder = encoder
         self.bi_attention = bi_attention and bi_attention.construct(input_dim=encoder.output_dim)
         self.dim: int = (self.bi_attention or encoder).output_dim
-        self.reasoner = reasoner.construct(input_dim=self.dim)
+        self.reasoner: Reasoner = reasoner.construct(input_dim=self.dim)
 
     def use_int8(self) -> None:
         self.encoder.use_int8()
 
-    def reason(self, text: dict[str, Any], graph: dict[str, Any]) -> tuple[Reasoning, Layout]:
+    def reason(self, text: TextBatch, graph: GraphBatch) -> tuple[Reasoning, Layout]:
         self.reasoner.check_graph(graph)
         layout, tokens = Layout.of(text), self.encoder(text)
         if self.bi_attention is not None:
@@ -37,27 +40,32 @@ class GraphModel(QuestionModel):
             tokens = self.bi_attention(tokens, layout.token_mask, question, layout.question_mask)
         return self.reasoner(tokens.float(), layout, graph), layout
 
-    def make_output_human_readable(self, output_dict: dict[str, Any]) -> dict[str, Any]:
-        """Completes each prediction's `reasoning`, which metrics have no need of."""
-        trace = {
-            name: values.float().cpu().numpy() for name, values in output_dict["trace"].items()
-        }
-        for row, reading in enumerate(output_dict["metadata"]):
-            reasoning = output_dict["predictions"][row]["reasoning"]
-            nodes = zip(_describe_nodes(reading), reasoning["nodes"], strict=True)
-            reasoning["nodes"] = [place | scores for place, scores in nodes]
-            reasoning |= self.reasoner.explain(
-                {name: values[row] for name, values in trace.items()},
+    def lines(self, output: ModelOutput) -> list[PredictionLine]:
+        """Completes each draft's `reasoning`, which metrics have no need of."""
+        traces = {name: values.float().cpu().numpy() for name, values in output["trace"].items()}
+        lines = []
+        for row, reading in enumerate(output["metadata"]):
+            draft = output["predictions"][row]
+            decision = draft["reasoning"]
+            explanation = self.reasoner.explain(
+                {name: values[row] for name, values in traces.items()},
                 reading.graph,
                 reading.passage.nodes,
-                reasoning["answer_node"],
+                decision["answer_node"],
             )
-        return super().make_output_human_readable(output_dict)
+            nodes = zip(_describe_nodes(reading), decision["nodes"], strict=True)
+            trace: Trace = {
+                **decision,
+                "nodes": [{**place, **scores} for place, scores in nodes],
+                **explanation,
+            }
+            lines.append(cast(PredictionLine, {**draft, "reasoning": trace}))
+        return lines
 
 
-def _describe_nodes(reading: Reading) -> list[dict[str, Any]]:
+def _describe_nodes(reading: Reading) -> list[NodePlace]:
     nodes, question = reading.passage.nodes, reading.question
-    described: list[dict[str, Any]] = [
+    described: list[NodePlace] = [
         {
             "paragraph": node.paragraph if number else None,
             "title": question.name_of(node.paragraph) if number else None,

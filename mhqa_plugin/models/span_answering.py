@@ -1,6 +1,6 @@
 """The model that answers with a span of the text, yes or no, and names its evidence."""
 
-from typing import Any
+from typing import Any, cast
 
 import torch
 from allennlp.common import Lazy
@@ -9,11 +9,13 @@ from allennlp.models import Model
 from torch import Tensor
 
 from mhqa_plugin.models.graph_model import GraphModel
+from mhqa_plugin.models.output import ModelOutput
 from mhqa_plugin.models.span_decoding import SpanDecoder
 from mhqa_plugin.modules import AnswerHead, AnswerScores, BiAttention, Encoder, Reasoner
+from mhqa_plugin.modules.batches import GraphBatch, SpanLabels, TextBatch
 from mhqa_plugin.modules.cue_scorer import CueScorer
 from mhqa_plugin.modules.functional import binary_loss, choice_loss
-from mhqa_plugin.readers.passage import Reading
+from mhqa_plugin.readers.sequence import Reading
 from mhqa_plugin.scoring import score_question
 from mhqa_plugin.scoring.selection import score_selection
 
@@ -54,16 +56,21 @@ class SpanAnsweringModel(GraphModel):
 
     def forward(
         self,
-        text: dict[str, Any],
-        graph: dict[str, Any],
+        text: TextBatch,
+        graph: GraphBatch,
         metadata: list[Reading],
-        labels: dict[str, Tensor] | None = None,
-    ) -> dict[str, Any]:
+        labels: SpanLabels | None = None,
+    ) -> ModelOutput:
+        """Takes a batch from a span reader.
+
+        Returns the head's scores; with `labels`, the loss; and out of training, a draft of each
+        question's line, which also counts in the metrics.
+        """
         reasoning, layout = self.reason(text, graph)
         scores: AnswerScores = self.head(reasoning, layout)
         if self.cue_scorer is not None:
             scores = self.cue_scorer(scores, text)
-        output: dict[str, Any] = scores._asdict()
+        output = cast(ModelOutput, scores._asdict())
         if labels is not None:
             loss = self._loss(scores, text["answerable"], labels)
             output["loss"] = loss if reasoning.loss is None else loss + reasoning.loss
@@ -76,7 +83,7 @@ class SpanAnsweringModel(GraphModel):
                 self.scores(score_selection(question, chosen.read, chosen.ranking))
         return output
 
-    def _loss(self, scores: AnswerScores, answerable: Tensor, labels: dict[str, Tensor]) -> Tensor:
+    def _loss(self, scores: AnswerScores, answerable: Tensor, labels: SpanLabels) -> Tensor:
         smoothing = self._label_smoothing
         start = choice_loss(scores.span_start_logits, answerable, labels["starts"], smoothing)
         end = choice_loss(scores.span_end_logits, answerable, labels["ends"], smoothing)

@@ -9,9 +9,11 @@ from allennlp.common.checks import ConfigurationError
 from torch import Tensor
 
 from mhqa_plugin.modules import AnswerScores
+from mhqa_plugin.modules.batches import TextBatch
 from mhqa_plugin.modules.functional import masked_softmax
 from mhqa_plugin.modules.reasoners.messages import rounded
-from mhqa_plugin.readers.passage import Reading
+from mhqa_plugin.prediction import DraftLine, ScoreParts, Span
+from mhqa_plugin.readers.sequence import Reading
 from mhqa_plugin.readers.span_labels import ANSWER_TYPES
 
 SUPPORT_RULES = ("chain", "at_least_two", "threshold")
@@ -54,8 +56,8 @@ class SpanDecoder(FromParams):
         self._support_threshold = support_threshold
 
     def decode(
-        self, scores: AnswerScores, text: dict[str, Any], readings: list[Reading]
-    ) -> list[dict[str, Any]]:
+        self, scores: AnswerScores, text: TextBatch, readings: list[Reading]
+    ) -> list[DraftLine]:
         start, end, answerable = (
             scores.span_start_logits,
             scores.span_end_logits,
@@ -86,11 +88,11 @@ class SpanDecoder(FromParams):
             for row, reading in enumerate(readings)
         ]
 
-    def _prediction(self, row: dict[str, Any], reading: Reading) -> dict[str, Any]:
+    def _prediction(self, row: dict[str, Any], reading: Reading) -> DraftLine:
         question, passage = reading.question, reading.passage
         kind = ANSWER_TYPES[row["types"].argmax()]
         answer, confidence, place, node = kind, row["types"].max(), None, None
-        parts: dict[str, Any] = {
+        parts: ScoreParts = {
             "answer_type": dict(zip(ANSWER_TYPES, map(rounded, row["types"]), strict=True))
         }
         if kind == "span":
@@ -151,7 +153,7 @@ class SpanDecoder(FromParams):
         return sorted(chosen.union(list(best.values())[:2]))
 
 
-def _character_range(reading: Reading, node: int, first: int, last: int) -> dict[str, int]:
+def _character_range(reading: Reading, node: int, first: int, last: int) -> Span:
     passage = reading.passage
     paragraph, sentence, *_ = passage.nodes[node]
     offset = reading.question.paragraphs[paragraph].sentence_spans[sentence][0]

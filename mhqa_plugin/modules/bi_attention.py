@@ -33,6 +33,10 @@ class BiAttention(nn.Module, FromParams):
         self.gate = Gate(input_dim) if residual else None
 
     def forward(self, x: Tensor, x_mask: Tensor, y: Tensor, y_mask: Tensor) -> Tensor:
+        """Takes x and y, each (batch_size, its length, input_dim), with masks of their real tokens.
+
+        Returns x's states after attending to y. Shape: (batch_size, x_length, output_dim)
+        """
         given, x, y = x, self.dropout(x), self.dropout(y)
         # Shape: (batch_size, x_length, y_length)
         scores = self.x_score(x) + self.y_score(y).mT + x @ (y.mT * x.size(-1) ** -0.5)

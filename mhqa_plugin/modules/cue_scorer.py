@@ -1,11 +1,10 @@
 """Adds what the reader's cues say to a head's scores."""
 
-from typing import Any
-
 from allennlp.common.checks import ConfigurationError
 from torch import nn
 
 from mhqa_plugin.cues import CHOICE_CUES, EVIDENCE_CUES, YES_NO_CUES
+from mhqa_plugin.modules.batches import TextBatch
 from mhqa_plugin.modules.functional import spread
 from mhqa_plugin.modules.heads import AnswerScores
 from mhqa_plugin.modules.layers import Mlp
@@ -27,7 +26,8 @@ class CueScorer(nn.Module):
         nn.init.zeros_(self.choice.weight)
         nn.init.zeros_(self.yes_no.weight)
 
-    def forward(self, scores: AnswerScores, text: dict[str, Any]) -> AnswerScores:
+    def forward(self, scores: AnswerScores, text: TextBatch) -> AnswerScores:
+        """Takes a head's scores and a batch with cues. Returns them with the cues' terms added."""
         if "evidence_cues" not in text:
             raise ConfigurationError(
                 "The model weighs cues, and the reader makes none. Set dataset_reader.cues to "

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from transformers import AutoModel, AutoModelForQuestionAnswering
 
 from mhqa_plugin.modules import checkpoints, int8
+from mhqa_plugin.modules.batches import TextBatch
 from mhqa_plugin.modules.functional import segment_reduce, spread
 
 
@@ -89,8 +90,11 @@ class Encoder(nn.Module, Registrable):
     def train(self, mode: bool = True) -> "Encoder":
         return super().train(mode and not self._frozen)
 
-    def forward(self, text: dict[str, Any]) -> Tensor:
-        """Shape: (batch_size, num_tokens, output_dim)"""
+    def forward(self, text: TextBatch) -> Tensor:
+        """Takes a batch's tokens and their windows.
+
+        Returns a state for each token, 0 for padding. Shape: (batch_size, num_tokens, output_dim)
+        """
         checkpoints.check_same_encoder(text["encoder"], self.model_name)
         batch_size, _, length = text["windows"].shape
         self._check_length(length)

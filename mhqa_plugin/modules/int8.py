@@ -62,6 +62,7 @@ class Int8Linear(nn.Module):
         )
 
     def forward(self, states: Tensor) -> Tensor:
+        """Takes float32 states on the CPU, (..., inputs), and returns y, (..., outputs)."""
         (output,) = self._session.run(None, {"x": states.flatten(0, -2).contiguous().numpy()})
         return torch.from_numpy(output).unflatten(0, states.shape[:-1])
 

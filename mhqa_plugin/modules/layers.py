@@ -15,6 +15,7 @@ class Gate(nn.Module):
         self.gate = nn.Parameter(torch.zeros(dim))
 
     def forward(self, states: Tensor, update: Tensor) -> Tensor:
+        """Takes two tensors of the shape (..., dim), and returns their gated sum."""
         return states + self.gate * update
 
 
@@ -37,6 +38,7 @@ class Mlp(nn.Module):
                 nn.init.zeros_(parameter)
 
     def forward(self, states: Tensor) -> Tensor:
+        """Takes (..., input_dim). Returns (..., output_dim), or (...) for a single output."""
         return self.output(nn.functional.gelu(self.hidden(states))).squeeze(-1)
 
 
@@ -50,6 +52,10 @@ class BiLstm(nn.Module):
         self.backwards = nn.LSTM(input_dim, hidden_dim, batch_first=True)
 
     def forward(self, states: Tensor, mask: Tensor) -> Tensor:
+        """Takes (batch_size, length, input_dim), and a mask whose padding comes last.
+
+        Returns the forward, then the backward states. Shape: (batch_size, length, 2 * hidden_dim)
+        """
         positions = torch.arange(states.size(1), device=states.device)
         # Reverses each sequence in place, leaving its padding behind it.
         mirror = torch.where(mask, mask.sum(1, keepdim=True) - 1 - positions, positions)[..., None]

@@ -1,8 +1,10 @@
 """Where the question, the sentences and the paragraphs lie in a batch of tokens."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from torch import Tensor
+
+from mhqa_plugin.modules.batches import TextBatch
 
 
 class Layout(NamedTuple):
@@ -17,8 +19,14 @@ class Layout(NamedTuple):
     question_length: int
 
     @classmethod
-    def of(cls, text: dict[str, Any]) -> "Layout":
-        return cls(text["token_ids"] >= 0, *(text[name] for name in cls._fields[1:]))
+    def of(cls, text: TextBatch) -> "Layout":
+        return cls(
+            text["token_ids"] >= 0,
+            text["token_to_node"],
+            text["node_to_paragraph"],
+            text["num_paragraphs"],
+            text["question_length"],
+        )
 
     @property
     def num_nodes(self) -> int:

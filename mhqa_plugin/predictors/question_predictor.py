@@ -4,16 +4,17 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import torch
 from allennlp.common.checks import ConfigurationError
-from allennlp.common.util import JsonDict
 from allennlp.data import DatasetReader, Instance
 from allennlp.models import Model
 from allennlp.predictors import Predictor
 from more_itertools import chunked
 
 from mhqa_plugin.corpus import Question, parse_record, read_entries
+from mhqa_plugin.corpus.fields import Record
 from mhqa_plugin.corpus.sources import Source
 from mhqa_plugin.errors import RecordError
 from mhqa_plugin.models.graph_model import GraphModel
+from mhqa_plugin.prediction import ErrorLine, Outcome, PredictionLine
 from mhqa_plugin.readers import Example, QuestionReader
 
 # Questions are sorted by length within blocks of this many, and answered in their own order.
@@ -47,37 +48,37 @@ class QuestionPredictor(Predictor):
         int8 = isinstance(model, GraphModel) and model.encoder.is_int8
         self._batch_tokens = batch_tokens or (1024 if device.type == "cpu" and not int8 else 16384)
 
-    def parse(self, record: JsonDict, default_id: str = "1") -> Question:
+    def parse(self, record: Record, default_id: str = "1") -> Question:
         reader = self.reader
         question = parse_record(record, reader.dataset, default_id, reader.selector.uses_labels)
         reader.check(question)
         return question
 
-    def _json_to_instance(self, json_dict: JsonDict) -> Instance:
+    def _json_to_instance(self, json_dict: Record) -> Instance:
         return self.reader.text_to_instance(self.parse(json_dict))
 
-    def predict_instance(self, instance: Instance) -> JsonDict:
+    def predict_instance(self, instance: Instance) -> PredictionLine:
         return self.predict_batch_instance([instance])[0]
 
-    def predict_batch_instance(self, instances: list[Instance]) -> list[JsonDict]:
+    def predict_batch_instance(self, instances: list[Instance]) -> list[PredictionLine]:
         # Our predictions are JSON already, and AllenNLP's `sanitize` turns None into "None".
         with torch.inference_mode():
             return self._model.forward_on_instances(instances)
 
-    def predict_batch_json(self, inputs: list[JsonDict]) -> list[JsonDict]:
+    def predict_batch_json(self, inputs: Sequence[Record]) -> list[PredictionLine]:
         return self.predict_questions([self.parse(r, str(n)) for n, r in enumerate(inputs, 1)])
 
-    def predict_questions(self, questions: Sequence[Question]) -> list[JsonDict]:
+    def predict_questions(self, questions: Sequence[Question]) -> list[PredictionLine]:
         return self.predict_examples(self.reader.examples(questions))
 
-    def predict_examples(self, examples: Sequence[Example]) -> list[JsonDict]:
+    def predict_examples(self, examples: Sequence[Example]) -> list[PredictionLine]:
         batches: list[list[int]] = []
         for place in sorted(range(len(examples)), key=lambda p: examples[p].num_tokens):
             size = len(batches[-1]) + 1 if batches else self.batch_size + 1
             if size > self.batch_size or size * examples[place].num_tokens > self._batch_tokens:
                 batches.append([])
             batches[-1].append(place)
-        predictions: dict[int, JsonDict] = {}
+        predictions: dict[int, PredictionLine] = {}
         for batch in batches:
             instances = [self.reader.instance(examples[place]) for place in batch]
             predictions |= zip(batch, self.predict_batch_instance(instances), strict=True)
@@ -90,9 +91,7 @@ class QuestionPredictor(Predictor):
             source, reader.dataset, labels or reader.selector.uses_labels, reader.check
         )
 
-    def predict_entries(
-        self, entries: Iterable[Question | RecordError]
-    ) -> Iterator[tuple[Question | None, JsonDict]]:
+    def predict_entries(self, entries: Iterable[Question | RecordError]) -> Iterator[Outcome]:
         """Each question with its prediction, in order; for a bad record, None with its error."""
         for block in chunked(entries, _BLOCK):
             questions = [entry for entry in block if isinstance(entry, Question)]
@@ -101,4 +100,4 @@ class QuestionPredictor(Predictor):
                 if isinstance(entry, Question):
                     yield entry, next(predictions)
                 else:
-                    yield None, {"id": entry.record_id, "error": str(entry)}
+                    yield None, ErrorLine(id=entry.record_id, error=str(entry))

@@ -1,8 +1,8 @@
 """DatasetReaders: tokens, offsets, labels and graph tensors."""
 
+from mhqa_plugin import moved
 from mhqa_plugin.readers.base import Example, QuestionReader
 from mhqa_plugin.readers.candidates import WikiHopReader
-from mhqa_plugin.readers.selection import ChainReader, ParagraphReader
 from mhqa_plugin.readers.spans import HotpotReader, MusiqueReader, TwoWikiReader
 
 __all__ = [
@@ -15,3 +15,5 @@ __all__ = [
     "TwoWikiReader",
     "WikiHopReader",
 ]
+
+__getattr__ = moved.old_names(__name__)

@@ -23,7 +23,7 @@ from mhqa_plugin.graphs.recognizer import entity_key
 from mhqa_plugin.readers.annotation import Annotator, Document, Sentence
 from mhqa_plugin.readers.base import Example, QuestionReader
 from mhqa_plugin.readers.fields import ArraysField
-from mhqa_plugin.readers.passage import Passage, Reading
+from mhqa_plugin.readers.sequence import Reading, TokenSequence
 from mhqa_plugin.selection import AllSelector, Selection
 
 
@@ -105,7 +105,7 @@ class WikiHopReader(QuestionReader):
             shuffler.shuffle(order)
             documents = shuffler.sample(documents, len(documents))
         shown = [example.candidate_ids[index] for index in order]
-        passage = Passage(self.tokenizer, example.asked, documents, shown)
+        passage = TokenSequence(self.tokenizer, example.asked, documents, shown)
         # Candidates keep the record's order here, wherever their tokens went.
         markers = np.array([span.start for span in passage.candidate_spans])[np.argsort(order)]
         owners = np.full(len(passage.token_ids), -1)

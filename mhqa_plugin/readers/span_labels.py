@@ -8,7 +8,7 @@ import numpy as np
 from mhqa_plugin.corpus import Question
 from mhqa_plugin.corpus.text import plain_spaces
 from mhqa_plugin.readers.fields import ArraysField
-from mhqa_plugin.readers.passage import Passage
+from mhqa_plugin.readers.sequence import TokenSequence
 
 ANSWER_TYPES = ("span", "yes", "no")
 UNKNOWN = -1
@@ -26,7 +26,7 @@ def find_answer(answer: str, text: str) -> list[re.Match[str]]:
     return list(re.finditer(pattern, plain_spaces(text), re.IGNORECASE))
 
 
-def answer_spans(question: Question, passage: Passage) -> list[tuple[int, int]]:
+def answer_spans(question: Question, passage: TokenSequence) -> list[tuple[int, int]]:
     """First and last token of the best occurrences: whole words, then in supporting sentences,
     then in gold paragraphs, then spelled as the answer is."""
     if question.labels is None or answer_type(question) != 0:
@@ -53,7 +53,7 @@ def answer_spans(question: Question, passage: Passage) -> list[tuple[int, int]]:
     return tiers[max(tiers)] if tiers else []
 
 
-def span_labels(question: Question, passage: Passage) -> ArraysField:
+def span_labels(question: Question, passage: TokenSequence) -> ArraysField:
     """Labels for the loss. Those that are unknown are there too, and the loss masks them."""
     starts, ends = np.zeros((2, len(passage.token_ids)), dtype=bool)
     for first, last in answer_spans(question, passage):

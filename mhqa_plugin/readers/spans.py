@@ -14,7 +14,7 @@ from mhqa_plugin.cues import cue_arrays
 from mhqa_plugin.graphs import EntityRecognizer, GraphBuilder, RuleRecognizer, SentenceGraphBuilder
 from mhqa_plugin.readers.annotation import Annotator, Document, Sentence, title_key
 from mhqa_plugin.readers.base import Example, QuestionReader, without_unread_text
-from mhqa_plugin.readers.passage import Passage, Reading
+from mhqa_plugin.readers.sequence import Reading, TokenSequence
 from mhqa_plugin.readers.span_labels import span_labels
 from mhqa_plugin.readers.truncation import fit_to_budget
 from mhqa_plugin.selection import GoldSelector, PairSelector, ParagraphSelector, Selection
@@ -117,7 +117,7 @@ class HotpotReader(QuestionReader):
         documents = example.documents
         if shuffler is not None:
             documents = shuffler.sample(documents, len(documents))
-        passage = Passage(self.tokenizer, example.asked, documents, (), self._title_entities)
+        passage = TokenSequence(self.tokenizer, example.asked, documents, (), self._title_entities)
         answerable = np.zeros(len(passage.token_ids), dtype=bool)
         for sentence, first in zip(passage.sentences[1:], passage.first_tokens[1:], strict=True):
             _, starts, ends = sentence.pieces

@@ -1,6 +1,6 @@
 """Makes paragraphs fit a budget by cutting the least promising sentences."""
 
-from mhqa_plugin.corpus.text import content_words
+from mhqa_plugin.corpus.text import content_words, coverage
 from mhqa_plugin.readers.annotation import Document, Sentence
 
 
@@ -18,7 +18,7 @@ def fit_to_budget(
     def promise(rank: int, place: int) -> float:
         document = documents[rank]
         sentence = document.sentences[place]
-        overlap = len(asked_words & content_words(sentence.text)) / (len(asked_words) or 1)
+        overlap = coverage(asked_words, content_words(sentence.text))
         links = any(m.key in titles and m.key != document.title_key for m in sentence.mentions)
         return 2 * overlap + links + 2 / (1 + place) - 0.5 * max(rank - 1, 0)
 

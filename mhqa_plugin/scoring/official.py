@@ -3,14 +3,13 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
 
 from mhqa_plugin.corpus.question import Fact, Labels, Question
+from mhqa_plugin.prediction import ScoredParts
 from mhqa_plugin.scoring import overlap
 from mhqa_plugin.scoring.overlap import NOTHING, Overlap
 
-# A line of `allennlp predict`. A part that it lacks scores 0.
-Prediction = Mapping[str, Any]
+Prediction = ScoredParts
 
 
 def _best_answer(

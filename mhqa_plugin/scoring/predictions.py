@@ -9,10 +9,11 @@ from mhqa_plugin.corpus.files import file_values
 from mhqa_plugin.corpus.hotpot import parse_facts
 from mhqa_plugin.corpus.sources import Source, resolve
 from mhqa_plugin.errors import InputError, RecordError
+from mhqa_plugin.prediction import StoredLine
 from mhqa_plugin.scoring.official import Prediction
 
 
-def read_predictions(source: Source) -> Iterator[dict[str, Any]]:
+def read_predictions(source: Source) -> Iterator[StoredLine]:
     """The scored parts of `allennlp predict`'s lines, or of a leaderboard's file."""
     for name, path in resolve(source):
         for number, value in enumerate(file_values(name, path), 1):
@@ -48,12 +49,12 @@ def _lines(value: Any) -> Iterator[Mapping[str, Any]]:
         yield {"id": key, "answer": answers.get(key), "supporting_facts": facts.get(key)}
 
 
-def _checked(line: Mapping[str, Any]) -> dict[str, Any]:
+def _checked(line: Mapping[str, Any]) -> StoredLine:
     if "question" in line or "query" in line:
         raise RecordError("This is a question, not a prediction. Are the two files swapped?")
     if line.get("id") is None:
         raise RecordError('"id" is missing.')
-    checked: dict[str, Any] = {"id": fields.as_label(line["id"], '"id"')}
+    checked: StoredLine = {"id": fields.as_label(line["id"], '"id"')}
     if "candidates" in line:
         checked["dataset"] = "wikihop"
     if line.get("answer") is not None:
@@ -66,7 +67,7 @@ def _checked(line: Mapping[str, Any]) -> dict[str, Any]:
     return checked
 
 
-def paired(questions: Sequence[Question], predictions: Iterable[Prediction]) -> list[Prediction]:
+def paired(questions: Sequence[Question], predictions: Iterable[StoredLine]) -> list[Prediction]:
     """Each question's prediction, or {} where it has none. Repeated ids pair up in order."""
     waiting: dict[str, deque[Prediction]] = defaultdict(deque)
     for prediction in predictions:

@@ -1,4 +1,4 @@
-"""Chooses the paragraphs that the model reads. Learned selectors are in `pipeline`."""
+"""Chooses the paragraphs that the model reads. See also `learned_selection`."""
 
 from mhqa_plugin.selection.pair_selector import PairSelector
 from mhqa_plugin.selection.selector import AllSelector, GoldSelector, ParagraphSelector, Selection

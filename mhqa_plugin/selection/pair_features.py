@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mhqa_plugin.corpus.text import STOP_WORDS, WORD, folded, words
-from mhqa_plugin.selection.pool import Bag, inverse_frequencies, stems
+from mhqa_plugin.corpus.text import STOP_WORDS, WORD, folded, stems, words
+from mhqa_plugin.selection.pool import Bag, inverse_frequencies
 
 _OPENING_WORDS = 25
 _COMPARING = {"both", "or", "same", "common", "share", "between"}

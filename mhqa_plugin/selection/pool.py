@@ -7,18 +7,13 @@ from functools import cached_property
 from itertools import chain, pairwise
 
 from mhqa_plugin.corpus import Paragraph, Question
-from mhqa_plugin.corpus.text import STOP_WORDS, bare_title, words
+from mhqa_plugin.corpus.text import bare_title, stems, words
 from mhqa_plugin.selection.selector import distinct_paragraphs
 
 # Beyond this many paragraphs, half of the places go to those that match the question best, and
 # half to those that they lead to.
 POOL_SIZE = 32
 _LEADERS = 4
-
-
-def stems(parts: list[str]) -> list[str]:
-    """Six letters are enough for `directed` to meet `director`."""
-    return [word[:6] for word in parts if word not in STOP_WORDS]
 
 
 class Bag:

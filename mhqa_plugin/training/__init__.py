@@ -1,7 +1,8 @@
-"""Registered subclasses of AllenNLP's trainer and its parts."""
+"""Registered subclasses of AllenNLP's trainer, its data loader and its other parts."""
 
-from mhqa_plugin.training.calibration import CalibrateReranker
+from mhqa_plugin import moved
 from mhqa_plugin.training.checkpointer import SafeCheckpointer
+from mhqa_plugin.training.data_loader import QuestionDataLoader
 from mhqa_plugin.training.optimization import FusedAdamW, LinearWithWarmupShare
 from mhqa_plugin.training.trainer import QuestionTrainer
 
@@ -9,6 +10,9 @@ __all__ = [
     "CalibrateReranker",
     "FusedAdamW",
     "LinearWithWarmupShare",
+    "QuestionDataLoader",
     "QuestionTrainer",
     "SafeCheckpointer",
 ]
+
+__getattr__ = moved.old_names(__name__)

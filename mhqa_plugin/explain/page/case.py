@@ -12,7 +12,8 @@ from mhqa_plugin.explain.page.graph_view import GraphView
 from mhqa_plugin.explain.page.relevance import key_sentences, relevant_part
 from mhqa_plugin.explain.page.score_parts import Breakdown, Choices, breakdown, choices
 from mhqa_plugin.explain.page.sentence_view import sentence_view
-from mhqa_plugin.scoring import Prediction, score_question
+from mhqa_plugin.prediction import PredictionLine
+from mhqa_plugin.scoring import score_question
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ def verdict_of(scores: Mapping[str, float]) -> str:
     return "partial" if scores.get("f1") else "wrong"
 
 
-def describe_case(question: Question, prediction: Prediction) -> Case:
+def describe_case(question: Question, prediction: PredictionLine) -> Case:
     reasoning = prediction["reasoning"]
     key = key_sentences(question, reasoning)
     graph = (entity_view if "entities" in reasoning else sentence_view)(reasoning, key)

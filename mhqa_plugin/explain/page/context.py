@@ -3,12 +3,12 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Any
 
+from mhqa_plugin import moved
 from mhqa_plugin.corpus import Question
 from mhqa_plugin.explain.page.marking import Piece, marked_sentence
 from mhqa_plugin.explain.page.wording import heading
-from mhqa_plugin.scoring import Prediction
+from mhqa_plugin.prediction import PredictionLine, place_of
 
 # In a context of more sentences, those that do not bear on the answer are folded away.
 LONG_CONTEXT = 40
@@ -36,7 +36,7 @@ class Fold:
 
 
 @dataclass(frozen=True)
-class Passage:
+class ShownParagraph:
     title: str
     read: bool
     gold: bool
@@ -46,7 +46,7 @@ class Passage:
 
 @dataclass(frozen=True)
 class Context:
-    passages: list[Passage]
+    passages: list[ShownParagraph]
     # Paragraphs of a long context in which nothing bears on the answer, as title and text.
     folded: list[tuple[str, str]]
     # Titles of the paragraphs that were neither read nor gold.
@@ -67,13 +67,14 @@ class Context:
 
 
 def describe_context(
-    question: Question, prediction: Prediction, key: list[int], drawn: set[int]
+    question: Question, prediction: PredictionLine, key: list[int], drawn: set[int]
 ) -> Context:
     """Of a long context, the paragraphs with `key` nodes are open, at those and the `drawn`."""
     nodes = prediction["reasoning"]["nodes"]
     read: dict[int, dict[int, int]] = defaultdict(dict)
     for number, node in enumerate(nodes[1:], 1):
-        read[node["paragraph"]][node["sentence"]] = number
+        paragraph, sentence = place_of(node)
+        read[paragraph][sentence] = number
     is_long = len(nodes) - 1 > LONG_CONTEXT
     essential = {*key, *(number for number, node in enumerate(nodes) if node["evidence"])}
     gold = _gold_paragraphs(question, list(read))
@@ -85,13 +86,13 @@ def describe_context(
             folded.append((heading(question.name_of(index)), question.paragraphs[index].text))
             continue
         shown = essential | drawn if is_long else set(numbers.values())
-        first: dict[str, Any] = nodes[min(numbers.values())] if numbers else {}
+        score = nodes[min(numbers.values())].get("paragraph_score") if numbers else None
         passages.append(
-            Passage(
+            ShownParagraph(
                 title=heading(question.name_of(index)),
                 read=bool(numbers),
                 gold=index in gold,
-                score=first.get("paragraph_score"),
+                score=score,
                 rows=_rows(question, prediction, index, numbers, shown),
             )
         )
@@ -110,21 +111,25 @@ def describe_context(
 
 
 def _rows(
-    question: Question, prediction: Prediction, index: int, numbers: dict[int, int], shown: set[int]
+    question: Question,
+    prediction: PredictionLine,
+    index: int,
+    numbers: dict[int, int],
+    shown: set[int],
 ) -> list[Line | Fold]:
     sentences = question.paragraphs[index].sentences
 
     def line(sentence: int) -> Line:
         number = numbers.get(sentence)
-        node = prediction["reasoning"]["nodes"][number] if number else {}
+        node = prediction["reasoning"]["nodes"][number] if number else None
         return Line(
             sentence=sentence,
             pieces=marked_sentence(question, prediction, index, sentence),
             node=number,
-            evidence=node.get("evidence", False),
+            evidence=node is not None and node["evidence"],
             supporting=question.is_supporting(index, sentence),
-            support=node.get("support"),
-            score=node.get("sentence_score"),
+            support=node.get("support") if node else None,
+            score=node["sentence_score"] if node else None,
         )
 
     def is_open(sentence: int) -> bool:
@@ -166,3 +171,6 @@ def _absent_facts(question: Question) -> list[tuple[str, int]]:
     }
     absent = (fact for fact in dict.fromkeys(question.labels.facts) if fact not in present)
     return [(heading(name), sentence) for name, sentence in absent]
+
+
+__getattr__ = moved.old_names(__name__)

@@ -1,7 +1,6 @@
 """The entity graph of a `dfgn` prediction, and its masks."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from mhqa_plugin.explain.page.graph_view import (
     MAX_LISTED_MESSAGES,
@@ -12,6 +11,7 @@ from mhqa_plugin.explain.page.graph_view import (
     role_of,
 )
 from mhqa_plugin.explain.page.wording import heading
+from mhqa_plugin.prediction import Trace, TraceMention, TraceMessage
 
 MAX_MASK_ROWS = 36
 
@@ -19,11 +19,11 @@ MAX_MASK_ROWS = 36
 @dataclass(frozen=True)
 class MaskTable:
     # Items of the prediction's `entities`, in the order of the text.
-    rows: list[dict[str, Any]]
+    rows: list[TraceMention]
     left_out: int
 
 
-def entity_view(reasoning: dict[str, Any], key: list[int]) -> GraphView:
+def entity_view(reasoning: Trace, key: list[int]) -> GraphView:
     """Mention m is vertex m + 1. The question reaches the start mentions in a hop numbered 0."""
     nodes, mentions = reasoning["nodes"], dict(enumerate(reasoning["entities"], 1))
     messages = [
@@ -64,7 +64,7 @@ def entity_view(reasoning: dict[str, Any], key: list[int]) -> GraphView:
     return GraphView("mention", vertices, messages, [QUESTION, *path] if path else [], abridged)
 
 
-def _message(item: dict[str, Any]) -> Message:
+def _message(item: TraceMessage) -> Message:
     same_entity = len(item["entities"]) == 1
     return Message(
         hop=item["hop"],
@@ -77,7 +77,7 @@ def _message(item: dict[str, Any]) -> Message:
     )
 
 
-def mask_table(reasoning: dict[str, Any]) -> MaskTable | None:
+def mask_table(reasoning: Trace) -> MaskTable | None:
     mentions = reasoning.get("entities")
     if not mentions:
         return None

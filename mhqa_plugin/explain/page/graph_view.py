@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
+
+from mhqa_plugin.prediction import TraceNode
 
 QUESTION = 0
 # As in modules/reasoners/messages.py, which cannot be imported without torch.
@@ -77,6 +78,6 @@ def role_of(node: int, answer_node: int | None, evidence: bool) -> str:
     return "answer" if node == answer_node else "evidence" if evidence else ""
 
 
-def strength_of(node: dict[str, Any]) -> float:
+def strength_of(node: TraceNode) -> float:
     """How much the model made of a sentence."""
     return node.get("support") or node.get("sentence_score") or 0.0

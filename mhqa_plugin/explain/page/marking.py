@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from mhqa_plugin.corpus import Question
-from mhqa_plugin.scoring import Prediction
+from mhqa_plugin.prediction import PredictionLine
 
 
 class Piece(NamedTuple):
@@ -14,7 +14,7 @@ class Piece(NamedTuple):
 
 
 def marked_sentence(
-    question: Question, prediction: Prediction, paragraph: int, sentence: int
+    question: Question, prediction: PredictionLine, paragraph: int, sentence: int
 ) -> list[Piece]:
     start, end = question.paragraphs[paragraph].sentence_spans[sentence]
     text = question.paragraphs[paragraph].text[start:end]

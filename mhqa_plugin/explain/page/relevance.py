@@ -2,10 +2,10 @@
 
 from collections import Counter
 from dataclasses import replace
-from typing import Any
 
 from mhqa_plugin.corpus import Question
 from mhqa_plugin.explain.page.graph_view import QUESTION, GraphView, Message, strength_of
+from mhqa_plugin.prediction import Trace, place_of
 
 # A graph of this size is drawn whole.
 SMALL_GRAPH = 12
@@ -17,15 +17,14 @@ MAX_MESSAGES = 48
 NEAR_COLUMNS = 3
 
 
-def key_sentences(question: Question, reasoning: dict[str, Any]) -> list[int]:
+def key_sentences(question: Question, reasoning: Trace) -> list[int]:
     """The path and the answer's sentence, then the best of the evidence, ours or gold."""
     nodes = reasoning["nodes"]
     ranked = sorted(range(1, len(nodes)), key=lambda number: -strength_of(nodes[number]))
     evidence = [number for number in ranked if nodes[number]["evidence"]]
     gold = []
     if question.labels and question.labels.facts:
-        places = {n: (nodes[n]["paragraph"], nodes[n]["sentence"]) for n in ranked}
-        gold = [number for number in ranked if question.is_supporting(*places[number])]
+        gold = [number for number in ranked if question.is_supporting(*place_of(nodes[number]))]
     elif question.labels and question.candidates:
         answer = question.labels.answers[0].casefold()
         gold = [number for number in ranked if answer in nodes[number]["entities"]][:1]

@@ -1,20 +1,21 @@
 """Why this answer and no other: its score in parts, and the probabilities of its rivals."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Literal
 
 from mhqa_plugin.corpus import Question
-from mhqa_plugin.scoring import Prediction
+from mhqa_plugin.prediction import PredictionLine, Trace
 
 MAX_CANDIDATES = 8
+_Key = Literal["token_start", "token_end", "marker", "sentence", "paragraph"]
 # Key, name and multiplier. A span's start and end each get their sentence's and paragraph's score.
-_SPAN_PARTS = (
+_SPAN_PARTS: tuple[tuple[_Key, str, int], ...] = (
     ("token_start", "Start token", 1),
     ("token_end", "End token", 1),
     ("sentence", "Sentence", 2),
     ("paragraph", "Paragraph", 2),
 )
-_CANDIDATE_PARTS = (
+_CANDIDATE_PARTS: tuple[tuple[_Key, str, int], ...] = (
     ("marker", "Marker", 1),
     ("sentence", "Sentences", 1),
     ("paragraph", "Paragraph", 1),
@@ -59,7 +60,7 @@ class Choices:
     folded: list[Choice]
 
 
-def breakdown(reasoning: dict[str, Any]) -> Breakdown | None:
+def breakdown(reasoning: Trace) -> Breakdown | None:
     """None for yes, no and the empty answer, which have no span to score."""
     scores = reasoning["scores"]
     if "total" not in scores:
@@ -68,7 +69,7 @@ def breakdown(reasoning: dict[str, Any]) -> Breakdown | None:
     return Breakdown([Part(*part, scores[part[0]]) for part in listed], scores["total"])
 
 
-def choices(question: Question, prediction: Prediction) -> Choices:
+def choices(question: Question, prediction: PredictionLine) -> Choices:
     """The candidates if there are any, and otherwise the answer types."""
     if "candidates" not in prediction:
         types = prediction["reasoning"]["scores"]["answer_type"].items()

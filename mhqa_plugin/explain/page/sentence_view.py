@@ -1,7 +1,5 @@
 """The sentence graph of a `bfr`, `gat` or `none` prediction."""
 
-from typing import Any
-
 from mhqa_plugin.explain.page.graph_view import (
     MAX_LISTED_MESSAGES,
     QUESTION,
@@ -12,9 +10,10 @@ from mhqa_plugin.explain.page.graph_view import (
     strength_of,
 )
 from mhqa_plugin.explain.page.wording import heading
+from mhqa_plugin.prediction import Trace, TraceMessage, TraceNode
 
 
-def sentence_view(reasoning: dict[str, Any], key: list[int]) -> GraphView:
+def sentence_view(reasoning: Trace, key: list[int]) -> GraphView:
     nodes, listed = reasoning["nodes"], reasoning["messages"]
     vertices = {QUESTION: Vertex(0, nodes[0]["text"])}
     for number, node in enumerate(nodes):
@@ -36,7 +35,7 @@ def sentence_view(reasoning: dict[str, Any], key: list[int]) -> GraphView:
     return GraphView("sentence", vertices, messages, reasoning["path"], abridged)
 
 
-def _message(item: dict[str, Any], nodes: list[dict[str, Any]]) -> Message:
+def _message(item: TraceMessage, nodes: list[TraceNode]) -> Message:
     source, target = item["from"], item["to"]
     together = nodes[source]["paragraph"] == nodes[target]["paragraph"]
     return Message(

@@ -3,7 +3,10 @@
 from mhqa_plugin.corpus.question import Name
 
 
-def heading(name: Name) -> str:
+def heading(name: Name | None) -> str:
+    """A paragraph's name; None is that of the question's node."""
+    if name is None:
+        return "Question"
     return f"Paragraph {name}" if isinstance(name, int) else name.strip() or "Untitled"
 
 

@@ -1,10 +1,11 @@
 """Multi-score prediction for candidates."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
+from mhqa_plugin.modules.batches import CandidateBatch
 from mhqa_plugin.modules.functional import mask_scores, segment_reduce, spread
 from mhqa_plugin.modules.layers import Mlp
 from mhqa_plugin.modules.layout import Layout
@@ -44,8 +45,9 @@ class CandidateHead(nn.Module):
         self.log_similarity_weight = nn.Parameter(torch.tensor(10.0).log())
 
     def forward(
-        self, reasoning: Reasoning, layout: Layout, candidates: dict[str, Any]
+        self, reasoning: Reasoning, layout: Layout, candidates: CandidateBatch
     ) -> CandidateScores:
+        """Takes a reasoner's states and the candidates' places. Returns their scores, in parts."""
         places, mentioned = layout.node_to_paragraph, candidates["mentioned"]
         markers = self.dropout(spread(reasoning.tokens, candidates["markers"]))
         node_scores = self.sentence_scorer(self.dropout(reasoning.sentences)).float()

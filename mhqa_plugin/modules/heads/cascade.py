@@ -35,6 +35,7 @@ class CascadeHead(AnswerHead):
         self.type_scorer = nn.Linear(width, 3)
 
     def forward(self, reasoning: Reasoning, layout: Layout) -> AnswerScores:
+        """Takes a reasoner's states. Returns the logits; sentence and paragraph scores are 0."""
         tokens, mask, nodes = reasoning.tokens, layout.token_mask, layout.token_to_node
         positions = torch.arange(tokens.size(1), device=tokens.device).expand_as(nodes)
         first = -segment_reduce(-positions, nodes, layout.num_nodes, "amax")

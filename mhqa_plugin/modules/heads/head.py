@@ -29,4 +29,5 @@ class AnswerHead(nn.Module, Registrable):
     default_implementation = "multi_score"
 
     def forward(self, reasoning: Reasoning, layout: Layout) -> AnswerScores:
+        """Takes a reasoner's states and their layout. Returns every logit, unmasked, in float32."""
         raise NotImplementedError

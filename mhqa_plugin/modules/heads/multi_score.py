@@ -52,6 +52,7 @@ class MultiScoreHead(AnswerHead):
         self.support_scorer = Mlp(input_dim, hidden_dim)
 
     def forward(self, reasoning: Reasoning, layout: Layout) -> AnswerScores:
+        """Takes a reasoner's states. Returns the logits, and what eq. 13 added to the spans'."""
         if self.pretrained_scorer is None:
             start, end = (scorer(reasoning.tokens) for scorer in self.token_scorers)
         else:

@@ -1,7 +1,6 @@
 """Breadth-first reasoning on the sentence graph, and the plain GNN that it is compared with."""
 
 from itertools import groupby
-from typing import Any
 
 import numpy as np
 import torch
@@ -9,11 +8,13 @@ from allennlp.common.checks import ConfigurationError
 from torch import Tensor
 
 from mhqa_plugin.graphs import Graph, Node
+from mhqa_plugin.modules.batches import GraphBatch
 from mhqa_plugin.modules.functional import spread
 from mhqa_plugin.modules.layout import Layout
 from mhqa_plugin.modules.reasoners.messages import listed_messages, rounded, strongest_path
 from mhqa_plugin.modules.reasoners.reasoner import Reasoner, Reasoning
 from mhqa_plugin.modules.reasoners.sentence_attention import SentenceAttention
+from mhqa_plugin.prediction import Explanation
 
 
 @Reasoner.register("bfr")
@@ -47,7 +48,12 @@ class BfrReasoner(Reasoner):
         # At least one, so that every parameter takes part in every step.
         return max(depth, self._full_layers, 1)
 
-    def forward(self, tokens: Tensor, layout: Layout, graph: dict[str, Any]) -> Reasoning:
+    def forward(self, tokens: Tensor, layout: Layout, graph: GraphBatch) -> Reasoning:
+        """Takes token states, (batch_size, num_tokens, input_dim), and a `sentences` graph.
+
+        Returns the updated states. Out of training, the trace has `attention`.
+        Shape: (batch_size, num_hops, num_nodes, num_nodes)
+        """
         states = pooled = self.pool(tokens, layout)
         attentions = []
         for hop in range(1, self._num_layers(graph["depth"]) + 1):
@@ -61,7 +67,7 @@ class BfrReasoner(Reasoner):
 
     def explain(
         self, trace: dict[str, np.ndarray], graph: Graph, nodes: list[Node], target: int | None
-    ) -> dict[str, Any]:
+    ) -> Explanation:
         count = len(nodes)
         attention = trace["attention"][:, :count, :count]
         start = np.arange(count) == 0

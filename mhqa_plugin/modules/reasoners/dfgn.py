@@ -1,7 +1,6 @@
 """The dynamically fused graph network."""
 
 from itertools import groupby
-from typing import Any
 
 import numpy as np
 import torch
@@ -9,6 +8,7 @@ from allennlp.common.checks import ConfigurationError
 from torch import Tensor, nn
 
 from mhqa_plugin.graphs import Graph, Node
+from mhqa_plugin.modules.batches import GraphBatch
 from mhqa_plugin.modules.bi_attention import BiAttention
 from mhqa_plugin.modules.functional import binary_loss, segment_reduce, spread
 from mhqa_plugin.modules.layers import BiLstm, Gate
@@ -16,22 +16,23 @@ from mhqa_plugin.modules.layout import Layout
 from mhqa_plugin.modules.reasoners.entity_attention import EntityAttention
 from mhqa_plugin.modules.reasoners.messages import listed_messages, rounded, strongest_path
 from mhqa_plugin.modules.reasoners.reasoner import Reasoner, Reasoning
+from mhqa_plugin.prediction import Explanation
 
 
-def tokens_to_entities(tokens: Tensor, graph: dict[str, Any]) -> Tensor:
+def tokens_to_entities(tokens: Tensor, graph: GraphBatch) -> Tensor:
     """Tok2Ent: [mean; max] of each mention's tokens. Shape: (batch_size, num_mentions, 2 * dim)"""
     members, count = spread(tokens, graph["member_token"]), graph["edges"].size(1)
     pooled = [segment_reduce(members, graph["member_mention"], count, h) for h in ("mean", "amax")]
     return torch.cat(pooled, dim=-1)
 
 
-def entities_to_tokens(entities: Tensor, graph: dict[str, Any], num_tokens: int) -> Tensor:
+def entities_to_tokens(entities: Tensor, graph: GraphBatch, num_tokens: int) -> Tensor:
     """M^T E: each token gets the sum of the mentions that cover it."""
     members = spread(entities, graph["member_mention"])
     return segment_reduce(members, graph["member_token"], num_tokens, "sum")
 
 
-def breadth_first_masks(graph: dict[str, Any], num_hops: int) -> Tensor:
+def breadth_first_masks(graph: GraphBatch, num_hops: int) -> Tensor:
     """Weak labels: the start mentions, then their neighbours, and so on, with no visited set.
 
     -1 for padding, and where nothing starts. Shape: (batch_size, num_hops, num_mentions)
@@ -93,7 +94,12 @@ class DfgnReasoner(Reasoner):
         self.narrow = nn.Linear(input_dim, dim) if self.gate else nn.Identity()
         self.widen = nn.Linear(dim, input_dim) if self.gate else nn.Identity()
 
-    def forward(self, tokens: Tensor, layout: Layout, graph: dict[str, Any]) -> Reasoning:
+    def forward(self, tokens: Tensor, layout: Layout, graph: GraphBatch) -> Reasoning:
+        """Takes token states, (batch_size, num_tokens, input_dim), and an `entities` graph.
+
+        Returns the updated states and the masks' loss. The trace has `masks`, of the shape
+        (batch_size, num_blocks, num_mentions), and `attention`, with num_mentions once more.
+        """
         context = self.narrow(tokens).float()
         query, in_query = context[:, : layout.question_length], layout.question_mask
         logits, attentions = [], []
@@ -127,7 +133,7 @@ class DfgnReasoner(Reasoner):
 
     def explain(
         self, trace: dict[str, np.ndarray], graph: Graph, nodes: list[Node], target: int | None
-    ) -> dict[str, Any]:
+    ) -> Explanation:
         """Messages pass between mentions; `from` and `to` are their sentences' nodes."""
         mentions, count = graph.mentions, len(graph.mentions)
         if not (trace and mentions):

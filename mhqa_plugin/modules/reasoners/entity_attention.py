@@ -31,7 +31,11 @@ class EntityAttention(nn.Module):
     def forward(
         self, entities: Tensor, query: Tensor, edges: Tensor
     ) -> tuple[Tensor, Tensor | None, Tensor]:
-        """Returns e', the mask's logits, and the heads' mean alpha as [receiver, sender]."""
+        """Takes e, (batch_size, num_mentions, 2d), q, (batch_size, d), and the symmetric edges.
+
+        Returns e', (batch_size, num_mentions, d); the mask's logits, if there is a mask; and the
+        heads' mean alpha, indexed [batch, receiver, sender].
+        """
         logits = None
         if self.mask_map is not None:
             logits = (self.mask_map(entities) * query.unsqueeze(1)).sum(-1) * query.size(-1) ** -0.5

@@ -1,7 +1,6 @@
 """The interface of reasoners, and the one that does nothing."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 from allennlp.common import Registrable
@@ -9,8 +8,10 @@ from allennlp.common.checks import ConfigurationError
 from torch import Tensor, nn
 
 from mhqa_plugin.graphs import Graph, Node
+from mhqa_plugin.modules.batches import GraphBatch
 from mhqa_plugin.modules.layout import Layout
 from mhqa_plugin.modules.pooling import AttentivePooling
+from mhqa_plugin.prediction import Explanation
 
 
 @dataclass
@@ -37,16 +38,20 @@ class Reasoner(nn.Module, Registrable):
         super().__init__()
         self.pool = AttentivePooling(input_dim)
 
-    def forward(self, tokens: Tensor, layout: Layout, graph: dict[str, Any]) -> Reasoning:
+    def forward(self, tokens: Tensor, layout: Layout, graph: GraphBatch) -> Reasoning:
+        """Takes token states, (batch_size, num_tokens, input_dim), and a graph of `graph_kind`.
+
+        Returns token and sentence states of that same width.
+        """
         raise NotImplementedError
 
     def explain(
         self, trace: dict[str, np.ndarray], graph: Graph, nodes: list[Node], target: int | None
-    ) -> dict[str, Any]:
+    ) -> Explanation:
         """One question's `messages`, and the `path` from the question to the node `target`."""
         return {"messages": [], "path": []}
 
-    def check_graph(self, graph: dict[str, Any]) -> None:
+    def check_graph(self, graph: GraphBatch) -> None:
         if self.graph_kind not in (None, graph["kind"]):
             raise ConfigurationError(
                 f'{type(self).__name__} needs the "{self.graph_kind}" graph, and the reader builds '
@@ -62,5 +67,6 @@ class NoReasoner(Reasoner):
     def __init__(self, input_dim: int) -> None:
         super().__init__(input_dim)
 
-    def forward(self, tokens: Tensor, layout: Layout, graph: dict[str, Any]) -> Reasoning:
+    def forward(self, tokens: Tensor, layout: Layout, graph: GraphBatch) -> Reasoning:
+        """Takes token states, and returns them as they are, beside the pooled sentences."""
         return Reasoning(tokens, self.pool(tokens, layout))

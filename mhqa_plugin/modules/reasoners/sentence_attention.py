@@ -35,7 +35,10 @@ class SentenceAttention(nn.Module):
         self.gate = Gate(dim) if update == "residual" else None
 
     def forward(self, states: Tensor, sends: Tensor, log_weights: Tensor) -> tuple[Tensor, Tensor]:
-        """`sends[b, i, j]` is whether j sends to i. Returns the new states and beta."""
+        """Takes states, (batch_size, num_nodes, dim), who sends to whom, and log w.
+
+        Returns the new states and beta. The square tensors are indexed [batch, receiver, sender].
+        """
         receives = sends.any(-1, keepdim=True)
         if self._self_loop:
             itself = torch.eye(sends.size(-1), dtype=torch.bool, device=sends.device)

@@ -7,10 +7,9 @@ from allennlp.models import load_archive
 
 from mhqa_plugin.corpus import parse_record
 from mhqa_plugin.errors import InputError
-from mhqa_plugin.pipeline import CascadeSelector, ClassifierSelector
-from mhqa_plugin.readers import ChainReader
+from mhqa_plugin.learned_selection import CascadeSelector, ChainReader, ClassifierSelector
+from mhqa_plugin.learned_selection.calibration import fit_cascade
 from mhqa_plugin.selection import PairSelector
-from mhqa_plugin.training.calibration import fit_cascade
 from tests import helpers
 from tests.helpers import DATA, TINY, predict, record, records, sample, succeed
 

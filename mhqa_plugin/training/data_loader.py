@@ -13,10 +13,10 @@ from allennlp.nn.util import move_to_device
 from more_itertools import chunked
 
 from mhqa_plugin.errors import InputError
-from mhqa_plugin.pipeline.preparation import Packed, pack, prepare_examples, unpack
 from mhqa_plugin.readers import QuestionReader
 from mhqa_plugin.scoring import score_question
 from mhqa_plugin.scoring.selection import score_selection
+from mhqa_plugin.training.preparation import Packed, pack, prepare_examples, unpack
 
 # Batches are cut from pools of this many, each sorted by length.
 _BATCHES_PER_POOL = 50

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from transformers import AutoModelForSequenceClassification
 
 from mhqa_plugin.modules import checkpoints
+from mhqa_plugin.modules.batches import OptionBatch
 
 
 class CrossEncoder(nn.Module, FromParams):
@@ -33,8 +34,11 @@ class CrossEncoder(nn.Module, FromParams):
         if frozen_layers is not None:
             checkpoints.freeze_lower_layers(self.transformer.base_model, frozen_layers)
 
-    def forward(self, options: dict[str, Any]) -> Tensor:
-        """Shape: (batch_size, num_options); 0 for padding."""
+    def forward(self, options: OptionBatch) -> Tensor:
+        """Takes the tokens of each question with each of its options.
+
+        Returns a logit for each option, 0 for padding. Shape: (batch_size, num_options)
+        """
         checkpoints.check_same_encoder(options["encoder"], self.model_name)
         config = self.transformer.config
         token_ids, type_ids = options["token_ids"].flatten(0, 1), options["type_ids"].flatten(0, 1)

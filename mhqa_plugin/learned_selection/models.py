@@ -1,19 +1,28 @@
 """The models behind learned selection."""
 
-from typing import Any
+from typing import Any, TypedDict
 
 import torch
 from allennlp.data import Vocabulary
 from allennlp.models import Model
 from torch import Tensor
 
+from mhqa_plugin.learned_selection.cross_encoder import CrossEncoder
+from mhqa_plugin.learned_selection.readers import ScoringExample
 from mhqa_plugin.models.base import QuestionModel
-from mhqa_plugin.modules.cross_encoder import CrossEncoder
+from mhqa_plugin.modules.batches import OptionBatch
 from mhqa_plugin.modules.functional import binary_loss, choice_loss
 from mhqa_plugin.modules.reasoners.messages import rounded
-from mhqa_plugin.readers.selection import ScoringExample
+from mhqa_plugin.prediction import RankingLine
 from mhqa_plugin.scoring.selection import score_selection
 from mhqa_plugin.selection.pair_selector import grow_selection
+
+
+class ScoringOutput(TypedDict, total=False):
+    # Shape: (batch_size, num_options)
+    logits: Tensor
+    loss: Tensor
+    predictions: list[RankingLine]
 
 
 class ScoringModel(QuestionModel):
@@ -21,7 +30,7 @@ class ScoringModel(QuestionModel):
         super().__init__(vocab, **kwargs)
         self.encoder = encoder
 
-    def _report(self, example: ScoringExample, ranking: tuple[int, ...]) -> dict[str, Any]:
+    def _report(self, example: ScoringExample, ranking: tuple[int, ...]) -> RankingLine:
         question = example.question
         self.scores(score_selection(question, ranking[:3], ranking))
         names = [question.name_of(index) for index in ranking]
@@ -37,12 +46,17 @@ class ParagraphClassifier(ScoringModel):
 
     def forward(
         self,
-        options: dict[str, Any],
+        options: OptionBatch,
         metadata: list[ScoringExample],
         labels: dict[str, Tensor] | None = None,
-    ) -> dict[str, Any]:
+    ) -> ScoringOutput:
+        """Takes a batch from the `paragraphs` reader. The label `right` marks the gold options.
+
+        Returns the network's logits; with `labels`, the loss; and out of training, each
+        question's ranking, which also counts in the metrics.
+        """
         logits = self.encoder(options)
-        output: dict[str, Any] = {"logits": logits}
+        output: ScoringOutput = {"logits": logits}
         if labels is not None:
             output["loss"] = binary_loss(logits, labels["right"])
         if not self.training:
@@ -73,12 +87,17 @@ class ChainReranker(ScoringModel):
 
     def forward(
         self,
-        options: dict[str, Any],
+        options: OptionBatch,
         metadata: list[ScoringExample],
         labels: dict[str, Tensor] | None = None,
-    ) -> dict[str, Any]:
+    ) -> ScoringOutput:
+        """Takes a batch from the `chains` reader. The label `right` marks the gold options.
+
+        Returns the network's logits; with `labels`, the loss; and out of training, each
+        question's ranking, which also counts in the metrics.
+        """
         logits = self.encoder(options)
-        output: dict[str, Any] = {"logits": logits}
+        output: ScoringOutput = {"logits": logits}
         if labels is not None:
             right = labels["right"]
             output["loss"] = choice_loss(options["prior"] + logits, right >= 0, right > 0)
@@ -93,5 +112,5 @@ class ChainReranker(ScoringModel):
                     chains = [chains[place] for place in order] + chains[count:]
                 self.scores({"reranked": float(reranked)})
                 report = self._report(example, grow_selection(chains, 2).ranking)
-                output["predictions"].append(report | {"reranked": reranked})
+                output["predictions"].append({**report, "reranked": reranked})
         return output

@@ -8,6 +8,7 @@ import numpy as np
 from allennlp.data import Field
 from allennlp.data.fields import MetadataField
 
+from mhqa_plugin import moved
 from mhqa_plugin.corpus import Question
 from mhqa_plugin.graphs import Graph, Node, NodeMention
 from mhqa_plugin.readers.annotation import Document, Sentence
@@ -19,7 +20,7 @@ from mhqa_plugin.selection import Selection
 NO_MARKER, QUERY_OPENS, QUERY_CLOSES, CANDIDATE_OPENS, CANDIDATE_CLOSES = range(-1, 4)
 
 
-class Passage:
+class TokenSequence:
     """The sequence `opening question candidates middle context closing`.
 
     Each token occurs once here. The encoder reads it in windows, each with its own copy of what
@@ -153,7 +154,7 @@ class Reading:
 
     question: Question
     selection: Selection
-    passage: Passage
+    passage: TokenSequence
     graph: Graph
     # Whether text of the question, or of the paragraphs read, was cut to fit.
     truncated: bool = False
@@ -166,3 +167,6 @@ class Reading:
         return {"id": self.question.id, "question": self.question.text}
 
     to_json = human_readable_repr
+
+
+__getattr__ = moved.old_names(__name__)

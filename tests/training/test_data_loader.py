@@ -2,8 +2,8 @@ from collections import Counter
 
 import pytest
 
-from mhqa_plugin.pipeline import QuestionDataLoader
 from mhqa_plugin.readers import HotpotReader
+from mhqa_plugin.training.data_loader import QuestionDataLoader
 from tests.helpers import DATA, TINY, sample
 
 IDS = [question.id for question in sample("hotpot_train.json")]

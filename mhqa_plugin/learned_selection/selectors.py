@@ -3,7 +3,6 @@
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 from weakref import WeakValueDictionary
 
 import torch
@@ -17,7 +16,8 @@ from mhqa_plugin.bundle import bundled
 from mhqa_plugin.cache import digest_of_files
 from mhqa_plugin.corpus import Question
 from mhqa_plugin.errors import InputError
-from mhqa_plugin.models import ChainReranker, ParagraphClassifier
+from mhqa_plugin.learned_selection.models import ChainReranker, ParagraphClassifier
+from mhqa_plugin.prediction import RankingLine
 from mhqa_plugin.readers import Example
 from mhqa_plugin.selection import ParagraphSelector, Selection
 from mhqa_plugin.selection.pair_selector import grow_selection
@@ -71,7 +71,7 @@ class LearnedSelector(ParagraphSelector):
     def select(self, question: Question) -> Selection:
         return self.select_batch([question])[0]
 
-    def _run(self, examples: Sequence[Example]) -> list[dict[str, Any]]:
+    def _run(self, examples: Sequence[Example]) -> list[RankingLine]:
         model, reader = self._stage.model, self._stage.reader
         return [
             prediction

@@ -5,15 +5,13 @@ import numpy as np
 import pytest
 import spacy
 
+from mhqa_plugin.cache import ResultCache
+from mhqa_plugin.errors import InputError
 from mhqa_plugin.graphs import SpacyRecognizer
-from mhqa_plugin.pipeline import (
-    CascadeSelector,
-    ClassifierSelector,
-    QuestionDataLoader,
-    data_loader,
-)
+from mhqa_plugin.learned_selection import CascadeSelector, ClassifierSelector
 from mhqa_plugin.readers import HotpotReader, WikiHopReader
 from mhqa_plugin.selection import ParagraphSelector, Selection
+from mhqa_plugin.training import QuestionDataLoader, data_loader
 from tests.helpers import DATA, TINY, records, sample, write_lines
 
 DEV = DATA / "hotpot_dev.json"
@@ -117,3 +115,50 @@ def test_an_unusable_cache_costs_one_warning(spoilt, stand_in_spacy_model, cache
     recognizer = SpacyRecognizer(str(stand_in_spacy_model))
     assert prepared(recognizer)[0] == prepared(recognizer, cache=False)[0]
     assert caplog.text.count("Going on without the cache") == 1
+
+
+class Padding:
+    """Gives ten kilobytes for each number, and notes which it was asked for."""
+
+    cache_key = "padding"
+
+    def __init__(self, path):
+        self.path = path
+
+    def computed(self, numbers):
+        asked, cache = [], ResultCache()
+
+        def compute(items):
+            asked.extend(items)
+            return [f"{item:<10000}" for item in items]
+
+        with cache.kept_in(self.path):
+            assert list(map(int, cache.results(self, compute, numbers))) == list(numbers)
+        return asked
+
+
+def test_the_file_keeps_to_its_limit_and_loses_the_oldest_first(cache_file, monkeypatch):
+    monkeypatch.setenv("MHQA_CACHE_MB", "1")
+    padding = Padding(cache_file)
+    for first in range(0, 400, 20):
+        padding.computed(range(first, first + 20))
+        assert cache_file.stat().st_size <= 10**6
+    assert padding.computed(range(350, 400)) == []
+    assert padding.computed([0]) == [0]
+
+
+def test_a_lowered_limit_shrinks_the_file_and_one_call_may_exceed_it(cache_file, monkeypatch):
+    Padding(cache_file).computed(range(300))
+    assert cache_file.stat().st_size > 3 * 10**6
+    monkeypatch.setenv("MHQA_CACHE_MB", "1")
+    Padding(cache_file).computed(range(300, 600))
+    assert cache_file.stat().st_size <= 10**6
+
+
+def test_a_limit_of_zero_stores_nothing_and_a_bad_one_is_named(cache_file, monkeypatch):
+    monkeypatch.setenv("MHQA_CACHE_MB", "0")
+    assert Padding(cache_file).computed([1]) == [1]
+    assert not cache_file.exists()
+    monkeypatch.setenv("MHQA_CACHE_MB", "1 GB")
+    with pytest.raises(InputError, match="MHQA_CACHE_MB must be a whole number"):
+        Padding(cache_file).computed([1])

@@ -1,0 +1,79 @@
+"""The types of what readers hand to models. Integers are padded with -1, all else with 0."""
+
+from typing import NotRequired, TypedDict
+
+from torch import Tensor
+
+
+class TextBatch(TypedDict):
+    # The name of the checkpoint whose tokenizer made the ids.
+    encoder: str
+    # Shape: (batch_size, num_tokens)
+    token_ids: Tensor
+    type_ids: Tensor
+    markers: Tensor
+    prefix_mask: Tensor
+    token_to_node: Tensor
+    # Each window's positions in the sequence. Shape: (batch_size, num_windows, window_length)
+    windows: Tensor
+    # Shape: (batch_size, num_nodes)
+    node_to_paragraph: Tensor
+    num_paragraphs: int
+    question_length: int
+    # From a span reader: where an answer may start or end. Shape: (batch_size, num_tokens)
+    answerable: NotRequired[Tensor]
+    # With `cues`. Shape: (batch_size, num_nodes, num_cues), and (batch_size, num_cues) for the last
+    evidence_cues: NotRequired[Tensor]
+    choice_cues: NotRequired[Tensor]
+    yes_no_cues: NotRequired[Tensor]
+
+
+class GraphBatch(TypedDict):
+    """Square tensors are indexed [batch, receiver, sender]."""
+
+    # The builder's registered name, which says which of the optional keys are here.
+    kind: str
+    # Layers that the deepest graph's breadth-first pass takes.
+    depth: int
+    edges: Tensor
+    # `sentences`. Shape: (batch_size, num_nodes, num_nodes)
+    log_weights: NotRequired[Tensor]
+    schedule: NotRequired[Tensor]
+    # `entities`. Shape: (batch_size, num_mentions)
+    mention_mask: NotRequired[Tensor]
+    start: NotRequired[Tensor]
+    # `entities`: each pair of a mention and one of its tokens. Shape: (batch_size, num_pairs)
+    member_mention: NotRequired[Tensor]
+    member_token: NotRequired[Tensor]
+
+
+class SpanLabels(TypedDict):
+    """-1, or no mark at all, stands for a label that is unknown."""
+
+    # Marks on the answer's first and last tokens. Shape: (batch_size, num_tokens)
+    starts: Tensor
+    ends: Tensor
+    # Shape: (batch_size,)
+    answer_type: Tensor
+    # Shape: (batch_size, num_nodes)
+    support: Tensor
+
+
+class CandidateBatch(TypedDict):
+    # Each candidate's opening marker, as a position. Shape: (batch_size, num_candidates)
+    markers: Tensor
+    # The candidate that each token spells. Shape: (batch_size, num_tokens)
+    owners: Tensor
+    # Shape: (batch_size, num_candidates, num_nodes)
+    mentioned: Tensor
+
+
+class OptionBatch(TypedDict):
+    """Paragraphs or chains for a learned selector to score, each behind its question."""
+
+    encoder: str
+    # Shape: (batch_size, num_options, num_tokens)
+    token_ids: Tensor
+    type_ids: Tensor
+    # The fast scorer's scores. Shape: (batch_size, num_options)
+    prior: Tensor
