@@ -19,7 +19,7 @@ demo: setup
 	$(ALLENNLP) mhqa explain runs/demo fixtures/data/hotpot_dev.json --print -o runs/demo/report.html
 
 test: setup
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
 
 lint: setup
 	$(BIN)/ruff check .

@@ -6,19 +6,31 @@ os.environ["HF_HUB_OFFLINE"] = "1"
 os.environ["OMP_NUM_THREADS"] = "1"
 os.environ["ALLENNLP_CACHE_ROOT"] = (CACHE_ROOT := tempfile.TemporaryDirectory()).name
 
+import copy
 import functools
+import gc
 import json
 import logging
+import re
+import shutil
 from pathlib import Path
 
 import pytest
 import torch
 from _jsonnet import evaluate_snippet
+from allennlp.common import params
 from allennlp.common.plugins import import_plugins
+from filelock import FileLock
 
+from mhqa_plugin.cache import digest_of_files
 from tests import helpers
 
 import_plugins()
+# Or each full collection walks the million objects that the imports left.
+gc.freeze()
+# Each start of jsonnet takes 70 ms, and a command parses its overrides several times.
+evaluate_once = functools.cache(evaluate_snippet)
+params.evaluate_snippet = lambda name, text, ext_vars: evaluate_once(name, text)
 
 
 def pytest_runtest_setup(item):
@@ -45,33 +57,51 @@ def cli():
 
 
 @pytest.fixture(scope="session")
-def archive(tmp_path_factory):
-    """Trains a config of fixtures/ once, and gives its archive."""
+def made_once(tmp_path_factory):
+    """Gives the folder `name`, which the first of pytest's workers to ask has `make` fill."""
+    root = tmp_path_factory.getbasetemp()
+    root = root.parent if "PYTEST_XDIST_WORKER" in os.environ else root
 
-    @functools.cache
-    def trained(name):
-        return helpers.train(f"fixtures/{name}.jsonnet", tmp_path_factory.mktemp(name) / "run")
+    def folder_of(name, make):
+        folder = root / f"shared-{name}"
+        with FileLock(f"{folder}.lock"):
+            if not folder.with_suffix(".done").exists():
+                shutil.rmtree(folder, ignore_errors=True)
+                folder.mkdir()
+                make(folder)
+                folder.with_suffix(".done").touch()
+        return folder
 
-    return trained
+    return folder_of
 
 
 @pytest.fixture(scope="session")
-def selector_archive(tmp_path_factory):
-    """Trains `paragraphs` or `reranker` once with the tiny encoder, and gives its archive."""
+def trained_once(made_once):
+    def archive_of(name, base, addition="{}"):
+        def make(folder):
+            helpers.train(helpers.derived_config(folder, base, addition), folder / "run")
 
-    @functools.cache
-    def trained(name):
-        folder = tmp_path_factory.mktemp(name)
-        config = helpers.derived_config(
-            folder,
-            f"training_configs/hotpot_{name}.jsonnet",
-            "(import 'ROOT/fixtures/tiny.libsonnet') + { epochs:: 1, data_loader+: {hold_out: 8},"
-            "train_data_path: self.sample('hotpot_train.json'), validation_data_path: null,"
-            + ("dataset_reader+: {training_margin: null} }" if name == "reranker" else "}"),
-        )
-        return helpers.train(config, folder / "run")
+        return made_once(name, make) / "run" / "model.tar.gz"
 
-    return trained
+    return archive_of
+
+
+@pytest.fixture(scope="session")
+def archive(trained_once):
+    """Gives the archive of a config of fixtures/."""
+    return lambda name: trained_once(name, f"fixtures/{name}.jsonnet")
+
+
+@pytest.fixture(scope="session")
+def selector_archive(trained_once):
+    """Gives the archive of `paragraphs` or `reranker`, with the tiny encoder."""
+    return lambda name: trained_once(
+        name,
+        f"training_configs/hotpot_{name}.jsonnet",
+        "(import 'ROOT/fixtures/tiny.libsonnet') + { epochs:: 1, data_loader+: {hold_out: 8},"
+        "train_data_path: self.sample('hotpot_train.json'), validation_data_path: null,"
+        + ("dataset_reader+: {training_margin: null} }" if name == "reranker" else "}"),
+    )
 
 
 @pytest.fixture(scope="session")
@@ -83,20 +113,24 @@ def real_data():
 def stand_in_spacy_model(tmp_path_factory):
     import spacy
 
-    pipeline, folder = spacy.blank("en"), tmp_path_factory.mktemp("spacy")
-    pattern = [{"IS_TITLE": True, "IS_STOP": False, "OP": "+"}]
+    # Not English, whose tokenizer takes a second to save and load.
+    pipeline, folder = spacy.blank("xx"), tmp_path_factory.mktemp("spacy")
+    pipeline.tokenizer = spacy.tokenizer.Tokenizer(
+        pipeline.vocab, suffix_search=re.compile(r"\W$").search
+    )
+    pattern = [{"IS_TITLE": True, "OP": "+"}]
     pipeline.add_pipe("entity_ruler").add_patterns([{"label": "NAME", "pattern": pattern}])
     pipeline.to_disk(folder)
     return folder
 
 
 @pytest.fixture(scope="session")
-def checkpoint(tmp_path_factory):
+def checkpoint(made_once):
     """Saves a tiny random checkpoint of a transformers family, and gives its folder."""
 
-    @functools.cache
     def saved(family, answers=False):
-        return helpers.save_checkpoint(tmp_path_factory.mktemp(family), family, answers)
+        make = functools.partial(helpers.save_checkpoint, family=family, answers=answers)
+        return str(made_once(f"{family}-{answers}", make))
 
     return saved
 
@@ -110,11 +144,11 @@ def squad_data(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def squad_archive(checkpoint, squad_data):
+def squad_archive(checkpoint, squad_data, trained_once):
     addition = f"""{{ encoder:: '{checkpoint("roberta")}', train_data_path: '{squad_data}',
-        validation_data_path: '{squad_data}', trainer+: {{ optimizer+: {{ lr: 0.01 }} }} }}"""
-    config = helpers.derived_config(squad_data.parent, "training_configs/squad.jsonnet", addition)
-    return helpers.train(config, squad_data.parent / "run")
+        validation_data_path: '{squad_data}',
+        trainer+: {{ optimizer+: {{ lr: 0.01 }}, num_epochs: 12, patience: 12 }} }}"""
+    return trained_once("squad", "training_configs/squad.jsonnet", addition)
 
 
 @pytest.fixture(scope="session")
@@ -122,11 +156,25 @@ def shrink(checkpoint, squad_data, squad_archive, selector_archive, stand_in_spa
     """Evaluates a config, with tiny stand-ins for all that it downloads or trains beforehand."""
     stages = {name: str(selector_archive(name)) for name in ("paragraphs", "reranker")}
 
+    tiny = f"""{{ squad_archive:: '{squad_archive}', epochs:: 1,
+        encoder:: if std.findSubstr('longformer', super.encoder) == []
+            then '{checkpoint("roberta")}' else '{checkpoint("longformer")}' }}"""
+    trees = {}
+
+    def evaluated(folder, paths):
+        """Together, which takes a fifth of the time."""
+        fields = (f"'{path.relative_to(folder)}': (import '{path}') + {tiny}" for path in paths)
+        return json.loads(evaluate_snippet("", f"{{ {', '.join(fields)} }}"))
+
     def shrunk(path):
-        source = f"(import {json.dumps(str(Path(path).resolve()))})"
-        family = "longformer" if "longformer" in evaluate_snippet("", source) else "roberta"
-        tiny = f"encoder:: '{checkpoint(family)}', squad_archive:: '{squad_archive}', epochs:: 1"
-        config = json.loads(evaluate_snippet("", f"{source} + {{ {tiny} }}"))
+        path = Path(path).resolve()
+        tree = next((folder for folder in path.parents if folder.name == "training_configs"), None)
+        if tree is None:
+            config = evaluated(path.parent, [path])[path.name]
+        else:
+            if (key := digest_of_files(tree.rglob("*"))) not in trees:
+                trees[key] = evaluated(tree, tree.rglob("*.jsonnet"))
+            config = copy.deepcopy(trees[key][str(path.relative_to(tree))])
         reader, encoder = config["dataset_reader"], config["model"].get("encoder", {})
         if "recognizer" in reader:
             reader["recognizer"]["model"] = str(stand_in_spacy_model)
@@ -134,6 +182,10 @@ def shrink(checkpoint, squad_data, squad_archive, selector_archive, stand_in_spa
             reader["selector"]["archive"] = stages[reader["selector"]["archive"].split("/")[1]]
         if "frozen_layers" in encoder:
             encoder["frozen_layers"] = 1
+        for name in ("bi_attention", "head"):  # The papers' widths take most of a tiny run's time.
+            block = config["model"].get(name) or {}
+            if "hidden_dim" in block or block.get("type") == "cascade":
+                block["hidden_dim"] = 32
         if "hold_out" in config["data_loader"]:
             config["data_loader"]["hold_out"], reader["training_margin"] = 1, None
         config.pop("distributed", None)  # tests/training/test_distributed.py runs that.

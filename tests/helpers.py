@@ -1,4 +1,5 @@
 import contextlib
+import functools
 import io
 import json
 import logging
@@ -9,6 +10,7 @@ from unittest import mock
 
 import torch
 import transformers
+from _jsonnet import evaluate_snippet
 from allennlp.commands import main
 from allennlp.common import Params
 from allennlp.data import Batch, DatasetReader, Vocabulary
@@ -60,6 +62,17 @@ def train(config, folder, overrides=None):
     return folder / "model.tar.gz"
 
 
+def take_a_step(config, folder):
+    """Trains and validates a config, given as a dict, on two records. Makes no archive."""
+    config["dataset_reader"]["max_instances"] = 2
+    config["validation_data_path"] = config["train_data_path"]
+    path = write_lines(folder.with_suffix(".json"), [config])
+    with mock.patch("allennlp.commands.train.archive_model"):
+        result = succeed("train", path, "-s", folder)
+    assert 0 < json.loads((folder / "metrics.json").read_text())["training_loss"] < 100
+    return result
+
+
 def predict(archive, *args, **kwargs):
     return [json.loads(x) for x in succeed("predict", archive, *args, **kwargs).out.splitlines()]
 
@@ -71,9 +84,22 @@ def derived_config(folder, base, addition):
     return path
 
 
+@functools.cache
+def _evaluated(source, folder):
+    return evaluate_snippet(str(folder / "config.jsonnet"), source)
+
+
+def _params(config):
+    """Tests derive the same configs again and again, and those import by absolute paths."""
+    path = ROOT / config
+    return Params(
+        json.loads(_evaluated(path.read_text(), path.parent if ROOT in path.parents else ROOT))
+    )
+
+
 def build(config, seed=0):
-    """The reader and the untrained model of a config."""
-    params = Params.from_file(ROOT / config)
+    """The reader and the untrained model of a config, which is a path or a dict."""
+    params = Params(config) if isinstance(config, dict) else _params(config)
     torch.manual_seed(seed)
     reader = DatasetReader.from_params(params.pop("dataset_reader"))
     return reader, Model.from_params(params.pop("model"), vocab=Vocabulary.empty())

@@ -1,6 +1,7 @@
 import unicodedata
 
 import pytest
+from allennlp.data import Batch
 
 import mhqa_plugin
 from mhqa_plugin.errors import InputError
@@ -43,7 +44,12 @@ def test_candidates(archive):
     model = mhqa_plugin.load(archive("wikihop_bfr"))
     answer = model.answer("place_of_birth mozart", TEXTS, ["salzburg", "salzach"])
     assert (answer.span, list(answer.candidates)) == (None, ["salzburg", "salzach"])
-    assert answer.candidates[answer.text] == answer.confidence >= 0.5
+    record = {"query": "place_of_birth mozart", "candidates": ["salzburg", "salzach"]}
+    instance = model.predictor._json_to_instance(record | {"supports": TEXTS})
+    (logits,) = model.predictor._model(**Batch([instance]).as_tensor_dict())["candidate_logits"]
+    assert list(answer.candidates.values()) == pytest.approx(logits.softmax(0).tolist(), abs=1e-5)
+    assert answer.text == record["candidates"][logits.argmax()]
+    assert answer.confidence == pytest.approx(logits.softmax(0).max().item(), abs=1e-5)
     assert any(answer.text in excerpt.text.lower() for excerpt in answer.evidence)
 
 

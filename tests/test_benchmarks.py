@@ -12,7 +12,7 @@ import pytest
 import torch
 from allennlp.common import Params
 
-from benchmarks import common, generated, gpu, speed
+from benchmarks import common, cross_chunk, generated, gpu, speed
 from benchmarks.memoised import MemoisedEncoder
 from benchmarks.plain_models import Ranker, Reader
 from benchmarks.steps import TimedTraining
@@ -76,6 +76,14 @@ def test_a_race_reports_the_ratio_of_times(monkeypatch, capsys):
         "slow: 2.00 questions/s, 1.00 times the first",
         "fast: 8.00 questions/s, 4.00 times the first",
     ]
+
+
+def test_the_graph_follows_a_chain_across_windows_and_the_encoder_alone_cannot(tmp_path):
+    with_graph, without = (
+        cross_chunk.accuracies(name, tmp_path, 100, 30) for name in ("bfr", "none")
+    )
+    assert sum(with_graph) >= 27
+    assert sum(without) <= 15
 
 
 def test_generated_records_hold_their_answers():

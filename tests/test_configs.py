@@ -18,34 +18,20 @@ CONFIGS = sorted(
 ABLATIONS = [name for name in CONFIGS if "ablations" in name and "full" not in name]
 
 
-@pytest.fixture
-def stand_in(shrink, tmp_path):
-    def config_of(name):
-        config = shrink(ROOT / name)
-        config["dataset_reader"]["max_instances"] = 2
-        config["validation_data_path"] = config["train_data_path"]
-        return helpers.write_lines(tmp_path / "config.json", [config])
-
-    return config_of
-
-
 @pytest.mark.parametrize("name", CONFIGS)
-def test_it_takes_a_step_without_warnings(name, stand_in, tmp_path, monkeypatch, recwarn):
-    monkeypatch.setattr("allennlp.commands.train.archive_model", lambda *args, **kwargs: None)
-    result = helpers.succeed("train", stand_in(name), "-s", tmp_path / "run")
-    metrics = json.loads((tmp_path / "run" / "metrics.json").read_text())
-    assert 0 < metrics["training_loss"] < 100
+def test_it_takes_a_step_without_warnings(name, shrink, tmp_path, recwarn):
+    result = helpers.take_a_step(shrink(ROOT / name), tmp_path / "run")
     assert " - WARNING - " not in result.out + result.err
     assert [str(w.message) for w in recwarn if w.category in (UserWarning, FutureWarning)] == []
 
 
 @torch.no_grad()
-def test_each_ablation_computes_something_of_its_own(stand_in):
-    reader, full = helpers.build(stand_in("training_configs/ablations/full.jsonnet"))
+def test_each_ablation_computes_something_of_its_own(shrink):
+    reader, full = helpers.build(shrink(ROOT / "training_configs/ablations/full.jsonnet"))
     scramble(full)
     outputs = []
     for name in ["training_configs/hotpot_bfr.jsonnet", *ABLATIONS]:
-        reader, model = helpers.build(stand_in(name))
+        reader, model = helpers.build(shrink(ROOT / name))
         assert model.load_state_dict(full.state_dict(), strict=False).missing_keys == []
         output = model.eval()(**batch_of(reader, sample()[:8]))
         outputs.append((output["span_start_logits"], output["support_logits"]))
@@ -66,8 +52,8 @@ def test_the_squad_stage_hands_over_its_weights(squad_archive, checkpoint):
 
 
 def test_the_squad_stage_predicts_as_in_allennlp(squad_archive, tmp_path):
-    data = helpers.write_lines(
-        tmp_path / "in.jsonl", [{"question": "Who?", "context": "It is José."}]
-    )
+    """It has learned the one question of its data."""
+    asked = {"question": "Who?", "context": "It went to José, of Oslo."}
+    data = helpers.write_lines(tmp_path / "in.jsonl", [asked])
     helpers.succeed("predict", squad_archive, data, "--output-file", tmp_path / "out", "--silent")
-    assert json.loads((tmp_path / "out").read_text())["best_span_str"] in "It is José."
+    assert json.loads((tmp_path / "out").read_text())["best_span_str"] == "José"

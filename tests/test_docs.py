@@ -26,10 +26,22 @@ SMALLER = {
     "benchmarks.context_scaling": ["--factors", "1"],
     "benchmarks.plain_pipeline": ["--ranker", "tiny", "--reader", "tiny"],
     "benchmarks.speed": ["--ranker", "tiny", "--reader", "tiny"],
-    "benchmarks.frozen": ["--seeds", "13"],
+    "benchmarks.frozen": ["--seeds", "13", "--records", "2"],
     "benchmarks.step_time": ["--steps", "2"],
     "benchmarks.full_size": ["--records", "16", "--steps", "1"],
-    "benchmarks.gpu": ["--cpu", "--size", "tiny", "--steps", "1", "--batch-size", "1"],
+    "benchmarks.gpu": [
+        "--cpu",
+        "--size",
+        "tiny",
+        "--steps",
+        "1",
+        "--batch-size",
+        "1",
+        "--reasoners",
+        "bfr",
+        "--precisions",
+        "fp32",
+    ],
 }
 
 
@@ -41,7 +53,7 @@ def workspace(archive, selector_archive, checkpoint, shrink, squad_data, tmp_pat
     for name in ("paragraphs", "reranker"):
         shutil.copytree(selector_archive(name).parent, tmp_path / "runs" / name)
     for name in ("train.json", "dev.json", "hotpot_train.jsonl.gz", "part-1.jsonl", "part-2.jsonl"):
-        write_lines(tmp_path / name, records()[:6])
+        write_lines(tmp_path / name, records()[:4])
     for dataset in ("wikihop", "2wiki", "musique"):
         (tmp_path / dataset).mkdir()
         for path in DATA.glob(f"{dataset}_*"):

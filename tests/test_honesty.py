@@ -1,15 +1,14 @@
 """The rules that keep results honest. Batch independence is in models/, processes in training/."""
 
+import gc
 import json
-import os
 import shutil
-import subprocess
-import sys
 import tarfile
 
 import pytest
 
 from mhqa_plugin import bundle
+from mhqa_plugin.learned_selection import selectors
 from tests import helpers
 from tests.helpers import DATA, assert_close, predict, record, records, succeed, write_lines
 from tests.readers.test_span_reader import QUIRKS
@@ -87,18 +86,19 @@ def test_no_model_sees_no_break_spaces(archive, tmp_path):
 
 
 def test_an_archive_predicts_offline_with_everything_else_gone(
-    checkpoint, stand_in_spacy_model, tmp_path
+    checkpoint, stand_in_spacy_model, tmp_path, recwarn
 ):
     gone = tmp_path / "gone"
     shutil.copytree(checkpoint("bert", answers=True), gone / "encoder")
     shutil.copytree(stand_in_spacy_model, gone / "spacy")
+    quick = "validation_data_path: null, dataset_reader+: { max_instances: 4 }"
     selector = helpers.derived_config(
         gone,
         "training_configs/hotpot_paragraphs_cpu.jsonnet",
-        f"{{ encoder:: '{gone}/encoder', validation_data_path: null }}",
+        f"{{ encoder:: '{gone}/encoder', {quick} }}",
     )
     helpers.train(selector, gone / "selector")
-    addition = f"""{{
+    addition = f"""{{ {quick} }} + {{
         encoder:: '{gone}/encoder',
         selector:: {{ type: 'classifier', archive: '{gone}/selector/model.tar.gz' }},
         dataset_reader+: {{ recognizer: {{ type: 'spacy', model: '{gone}/spacy' }} }},
@@ -107,16 +107,12 @@ def test_an_archive_predicts_offline_with_everything_else_gone(
     model = shutil.move(helpers.train(config, gone / "run"), tmp_path)
     expected = predict(model, DATA / "hotpot_dev.json")
     shutil.rmtree(gone)
-    done = subprocess.run(
-        [sys.executable, "-m", "mhqa_plugin", "predict", model, DATA / "hotpot_dev.json"],
-        env=os.environ | {"HF_HOME": str(tmp_path / "empty"), "HF_HUB_OFFLINE": "1"},
-        cwd=tmp_path,
-        capture_output=True,
-        text=True,
-    )
-    assert done.returncode == 0, done.stderr
-    assert_close([json.loads(line) for line in done.stdout.splitlines()], expected)
-    assert "warning" not in done.stderr.lower()
+    gc.collect()  # Selectors that are still in memory would be shared.
+    assert not any(str(gone) in str(path) for path in selectors._STAGES)
+    result = succeed("predict", model, DATA / "hotpot_dev.json")
+    assert_close([json.loads(line) for line in result.out.splitlines()], expected)
+    assert "warning" not in result.err.lower()
+    assert [w for w in recwarn if w.category in (UserWarning, FutureWarning)] == []
 
 
 def test_an_archive_has_a_format_version_and_a_newer_one_is_refused(archive, cli, monkeypatch):

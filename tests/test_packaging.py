@@ -8,7 +8,9 @@ from tests.helpers import ROOT
 
 def test_the_wheel_holds_all_that_training_and_the_report_need(tmp_path):
     source, site = tmp_path / "source", tmp_path / "site"
-    left_out = shutil.ignore_patterns(".*", "runs", "build", "dist", "__pycache__", "*.egg-info")
+    left_out = shutil.ignore_patterns(
+        ".*", "runs", "build", "dist", "__pycache__", "*.egg-info", "tests"
+    )
     shutil.copytree(ROOT, source, ignore=left_out)
     pip = [
         sys.executable,
@@ -22,6 +24,7 @@ def test_the_wheel_holds_all_that_training_and_the_report_need(tmp_path):
     subprocess.run([*pip, "--no-compile", "--quiet", "--target", site, source], check=True)
     shutil.rmtree(source)
     script = f"""
+from mhqa_plugin.pipeline.learned_selection import CascadeSelector  # A path of the first release.
 import sys, allennlp, mhqa_plugin
 from allennlp.commands import main
 assert all(module.__file__.startswith({str(site)!r}) for module in (allennlp, mhqa_plugin))

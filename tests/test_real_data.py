@@ -47,12 +47,14 @@ def test_every_form_is_answered_or_refused_for_its_cause(real_data, archive):
 
 @pytest.mark.parametrize("name", ["wikihop_masked", "medhop"])
 @pytest.mark.parametrize("reasoner", ["bfr", "dfgn"])
-def test_the_longest_records_train_and_get_a_candidate(name, reasoner, real_data):
+def test_the_longest_records_train_and_are_read_whole(name, reasoner, real_data):
     reader, model = helpers.build(f"fixtures/wikihop_{reasoner}.jsonnet")
     questions = read_questions(real_data / f"{name}.jsonl.gz")
     question = max(questions, key=lambda q: sum(len(paragraph.text) for paragraph in q.paragraphs))
     batch = helpers.batch_of(reader, [question])
     model(**batch)["loss"].backward()
     assert all(parameter.grad.isfinite().all() for parameter in model.parameters())
-    (prediction,) = model.eval().forward_on_instances([reader.text_to_instance(question)])
-    assert prediction["answer"] in question.candidates
+    (line,) = model.eval().forward_on_instances([reader.text_to_instance(question)])
+    read = "".join(node["text"] for node in line["reasoning"]["nodes"][1:])
+    assert "".join(read.split()) == "".join("".join(p.text for p in question.paragraphs).split())
+    assert sum(line["candidates"].values()) == pytest.approx(1, abs=1e-4)

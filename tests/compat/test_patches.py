@@ -9,6 +9,7 @@ from importlib import metadata
 import pytest
 import torch
 from allennlp.common import FromParams, Params, cached_transformers
+from allennlp.common.plugins import import_plugins
 from allennlp.data import DatasetReader
 from allennlp.models import load_archive
 from allennlp.training.optimizers import Optimizer
@@ -35,6 +36,16 @@ def test_stand_ins_stay_inside_allennlp():
     assert not hasattr(huggingface_hub, "HfFolder")
     with pytest.raises(ImportError, match="HfFolder"):
         HfFolder.get_token()
+
+
+def test_plugins_are_scanned_once_and_a_new_local_one_is_still_found(tmp_path, monkeypatch):
+    (tmp_path / "late_plugin.py").write_text("")
+    (tmp_path / ".allennlp_plugins").write_text("late_plugin")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr("pkgutil.walk_packages", None)
+    import_plugins()
+    assert sys.modules.pop("late_plugin")
 
 
 def test_huggingface_adamw_takes_a_step():

@@ -88,7 +88,11 @@ def test_bf16_autocast_stays_close_to_fp32(reasoner, head, tmp_path):
 def test_no_fixed_device_and_no_host_round_trip_past_the_encoder(reasoner, head, tmp_path):
     """Meta tensors refuse to mix with CPU tensors, and have no values for the host to read."""
     reader, model = helpers.build(config_of(tmp_path, reasoner, head, "cues:: true"))
-    batch = move_to_device(batch_of(reader, questions_for(head)[:2]), torch.device("meta"))
+    # Short, since a meta LSTM is traced a token at a time.
+    item = {"question": "is Al", "context": ["Al is Bo", "Bo"]}
+    item |= {"candidates": ["bo", "al"]} if head == "candidates" else {}
+    questions = [parse_record(item), parse_record(item | {"context": ["Al"]})]
+    batch = move_to_device(batch_of(reader, questions), torch.device("meta"))
     model.to("meta")
     model.encoder.encode_windows = lambda ids, *_: torch.empty(*ids.shape, 32, device="meta")
     assert model(**batch)["loss"].device.type == "meta"

@@ -1,0 +1,101 @@
+"""What a release wrote opens in this one, and gives the same numbers. See README.md here."""
+
+import gzip
+import json
+import re
+import shutil
+import socket
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from mhqa_plugin import bundle
+from tests.helpers import assert_close, predict, succeed, take_a_step
+from tests.releases import store, surface
+
+FORMATS = sorted(Path(__file__).parent.glob("format_*"))
+
+
+def unpack(path, folder):
+    with tarfile.open(path) as members:
+        members.extractall(folder, filter="data")
+
+
+@pytest.fixture(params=FORMATS, ids=lambda path: path.name)
+def stored(request, tmp_path, monkeypatch):
+    """A release's folder. The test runs among its configs and fixtures, with no network."""
+
+    def refuse(*args):
+        raise AssertionError("A stored file needs no network.")
+
+    monkeypatch.setattr(socket.socket, "connect", refuse)
+    monkeypatch.chdir(tmp_path)
+    unpack(request.param / "configs.tar.gz", tmp_path)
+    return request.param
+
+
+@pytest.fixture
+def outputs(stored):
+    return json.loads(gzip.decompress((stored / "outputs.json.gz").read_bytes()))
+
+
+def as_released(value, released):
+    """`value` without the keys that were added since."""
+    if isinstance(released, dict):
+        return {key: as_released(value[key], item) for key, item in released.items()}
+    if isinstance(released, list):
+        return [as_released(*pair) for pair in zip(value, released, strict=True)]
+    return value
+
+
+def test_every_format_is_stored():
+    versions = range(1, bundle.FORMAT_VERSION + 1)
+    assert [path.name for path in FORMATS] == [f"format_{version}" for version in versions]
+
+
+@pytest.mark.parametrize("name", store.ARCHIVES)
+def test_an_archive_gives_its_recorded_lines(name, stored, outputs):
+    shutil.rmtree("fixtures/tiny_encoder")
+    expected = outputs["predictions"][name]
+    found = predict(stored / f"{name}.tar.gz", store.data_of(name))
+    assert_close(as_released(found, expected), expected)
+
+
+def test_a_checkpoint_from_mid_epoch_resumes(stored, outputs):
+    unpack(stored / "checkpoint.tar.gz", ".")
+    assert Path("interrupted/training_state_e1_b3.th").exists()
+    succeed("train", "interrupted/config.json", "-s", "interrupted", "--recover")
+    expected = outputs["predictions"]["resumed"]
+    found = predict("interrupted/model.tar.gz", store.data_of("hotpot"))
+    assert_close(as_released(found, expected), expected)
+
+
+def test_the_commands_report_the_same_figures_under_the_same_keys(stored, outputs, tmp_path):
+    expected, found = outputs["reports"], store.reports(stored / "hotpot_bfr.tar.gz", tmp_path)
+    assert surface.key_paths(expected) - surface.key_paths(found) == set()
+    assert_close(as_released(found, expected), expected)
+
+
+def test_the_pair_features_keep_their_order_and_meaning(outputs):
+    expected = outputs["pair_features"]
+    assert_close(store.features()[: len(expected)], expected)
+
+
+@pytest.mark.parametrize("name", ["hotpot_bfr", "hotpot_dfgn", "wikihop_bfr", "wikihop_dfgn"])
+def test_a_released_config_trains(name, stored):
+    limit = '{"dataset_reader.max_instances": 2}'
+    succeed("train", f"fixtures/{name}.jsonnet", "-s", "run", "-o", limit)
+    assert all(line["answer"] for line in predict("run/model.tar.gz", store.data_of(name)))
+
+
+def test_every_option_of_the_released_configs_takes_a_step(stored, shrink, tmp_path):
+    """A config is passed over if an earlier one had all of its keys and registered names."""
+    configs = [shrink(path) for path in sorted(tmp_path.glob("training_configs/**/*.jsonnet"))]
+    assert len(configs) > 30
+    seen = set()
+    for number, config in enumerate(sorted(configs, key=lambda c: -len(json.dumps(c)))):
+        options = {*surface.key_paths(config), *re.findall(r'"type": "\w+"', json.dumps(config))}
+        if not options <= seen:
+            take_a_step(config, tmp_path / f"run{number}")
+        seen |= options
