@@ -1,5 +1,5 @@
-// What `make best-cpu` trains: the choices that measured best (docs/results.md), with an encoder
-// twice as deep as hotpot_bfr_cpu.jsonnet's.
+// What `make best-cpu` trains: hotpot_bfr_cpu.jsonnet with an encoder twice as deep. docs/results.md
+// scores the whole and compares training contexts. The cues and the threshold have no such table.
 (import 'hotpot_bfr_cpu.jsonnet') + {
   encoder:: 'deepset/roberta-base-squad2',
   encoder_lr:: 3e-5,
