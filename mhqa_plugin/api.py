@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from allennlp.common.params import parse_overrides
@@ -12,6 +12,7 @@ from allennlp.models import load_archive
 from allennlp.predictors import Predictor
 
 from mhqa_plugin.corpus import Question
+from mhqa_plugin.corpus.paragraphs import path_error
 from mhqa_plugin.corpus.question import Name
 from mhqa_plugin.errors import InputError, RecordError
 from mhqa_plugin.models.graph_model import GraphModel
@@ -41,7 +42,7 @@ class Answer:
     # "span", "yes", "no" or "candidate".
     type: str
     confidence: float
-    # Where a span answer stands; None for the other types.
+    # Where a span answer stands in the text; otherwise None.
     span: Excerpt | None
     evidence: list[Excerpt]
     # The sentences that the strongest chain of messages passed, from the question to the answer.
@@ -53,6 +54,8 @@ class Answer:
     candidates: dict[str, float]
     # As `allennlp predict` writes it.
     reasoning: Trace = field(repr=False)
+    # In place of `span` where the answer stands in a title: its offsets count in that title.
+    title_span: Excerpt | None = None
 
 
 class Answerer:
@@ -65,6 +68,8 @@ class Answerer:
         self, question: str, paragraphs: Paragraphs, candidates: Sequence[str] | None = None
     ) -> Answer:
         """`paragraphs` is a title-to-text map, a list of texts, or any form in docs/data.md."""
+        if isinstance(paragraphs, str) and os.path.exists(paragraphs):
+            raise path_error(paragraphs)
         record = {"question": question, "paragraphs": paragraphs, "candidates": candidates}
         return self._answer([self.predictor.parse(record)])[0]
 
@@ -100,6 +105,10 @@ def _typed(question: Question, prediction: PredictionLine) -> Answer:
         return Excerpt(index, name, sentence, start, end, paragraph.text[start:end])
 
     span, answer_node = prediction.get("answer_span"), reasoning["answer_node"]
+    title_span = None
+    if (in_title := prediction.get("answer_title_span")) and answer_node:
+        start, end = in_title["start"], in_title["end"]
+        title_span = replace(excerpt(answer_node), start=start, end=end, text=prediction["answer"])
     return Answer(
         id=prediction["id"],
         text=prediction["answer"],
@@ -112,6 +121,7 @@ def _typed(question: Question, prediction: PredictionLine) -> Answer:
         truncated=prediction.get("truncated", False),
         candidates=prediction.get("candidates", {}),
         reasoning=reasoning,
+        title_span=title_span,
     )
 
 

@@ -10,6 +10,7 @@ from typing import Any
 # Old path and new, below `mhqa_plugin`. A colon sets off a name inside a module. A module that
 # is gone has None, and consists of the names listed for it.
 MOVED: dict[str, str | None] = {
+    "corpus.hotpot:parse_facts": "corpus.labels:parse_facts",
     "explain.page.context:Passage": "explain.page.context:ShownParagraph",
     "models.paragraph_scoring": "learned_selection.models",
     "models:ChainReranker": "learned_selection:ChainReranker",

@@ -115,9 +115,14 @@ class _Line(TypedDict, Generic[_Reasoning]):
     paragraphs: list[Name]
     # Pairs of a name and a sentence's number. A draft that chooses a candidate has none yet.
     supporting_facts: NotRequired[list[list[Name]]]
+    # The same with each paragraph's index, since titles can repeat.
+    supporting_sentences: NotRequired[list[list[int]]]
+    paragraph_indices: list[int]
     reasoning: _Reasoning
     # From a span model.
     answer_span: NotRequired[Span | None]
+    answer_title_span: NotRequired[Span | None]
+    answer_context_span: NotRequired[list[int] | None]
     supporting_paragraphs: NotRequired[list[int]]
     truncated: NotRequired[bool]
     # From a model that chooses among candidates.

@@ -60,12 +60,29 @@ def test_bad_input_names_its_place(model, selector_archive):
         mhqa_plugin.load(selector_archive("paragraphs"))
 
 
-def test_a_long_list_is_cut_by_item_and_says_so(model):
+def test_a_long_list_is_read_whole_unless_a_limit_cuts_it_by_item(model, archive):
     lines = [f"- item {n} of the shopping list" for n in range(150)]
-    answer = model.answer(QUESTION, {"Notes": "\n".join([*lines, "- Mozart was born by a river"])})
+    notes = {"Notes": "\n".join([*lines, "- Mozart was born by a river"])}
+    whole = model.answer(QUESTION, notes)
+    assert (whole.truncated, len(whole.reasoning["nodes"])) == (False, 152)
+    limited = mhqa_plugin.load(archive("hotpot_bfr"), overrides={"dataset_reader.max_windows": 1})
+    answer = limited.answer(QUESTION, notes)
     assert answer.truncated
-    assert not model.answer(QUESTION, TEXTS).truncated
     assert answer.reasoning["nodes"][-1]["text"].strip() == "- Mozart was born by a river"
+
+
+def test_a_path_is_not_read_as_text(model, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "notes").mkdir()
+    for path in ("notes", "absent/", tmp_path):
+        with pytest.raises(InputError, match="is a path, and paragraphs are text"):
+            model.answer(QUESTION, path)
+
+
+def test_a_useless_paragraph_costs_a_warning(model, caplog):
+    answer = model.answer(QUESTION, TEXTS | {"Scan": None})
+    assert answer.text == model.answer(QUESTION, TEXTS).text
+    assert "Paragraph 3 has no" in caplog.text
 
 
 @pytest.mark.parametrize("name", ["hotpot_bfr", "wikihop_bfr"])

@@ -11,7 +11,13 @@
   batch_size:: 8,
   accumulate:: 2,
 
-  dataset_reader+: { recognizer: { type: 'spacy', model: 'en_core_web_sm' }, title_entities: false },
+  dataset_reader+: {
+    recognizer: { type: 'spacy', model: 'en_core_web_sm' },
+    title_entities: false,
+    title_answers: false,
+    max_windows: 1,
+    max_sentences: 30,
+  },
   model+: {
     encoder+: { squad_archive: $.squad_archive },
     bi_attention: { hidden_dim: 1024, residual: false },

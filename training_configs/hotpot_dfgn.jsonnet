@@ -14,6 +14,7 @@
     recognizer: { type: 'spacy', model: 'en_core_web_sm' },
     graph+: if $.graph == 'entities' then { max_mentions: 40 } else {},
     training_context: 'gold_and_distractor',
+    max_windows: 1,
     max_sentences: 25,
     show_titles: false,
     title_entities: false,

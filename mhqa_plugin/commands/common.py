@@ -15,6 +15,8 @@ from mhqa_plugin.corpus.files import replacing
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.prediction import Outcome
 
+logger = logging.getLogger(__name__)
+
 Command = Callable[[Namespace], Any]
 
 
@@ -57,6 +59,7 @@ class BadRecords:
     def __init__(self) -> None:
         self.count = 0
         self.answered = 0
+        self._cut = 0
 
     def watch(self, results: Iterable[Outcome]) -> Iterator[Outcome]:
         for outcome in results:
@@ -65,7 +68,14 @@ class BadRecords:
                 print(f"\nerror: {outcome[1]['error']}", file=sys.stderr)
             else:
                 self.answered += 1
+                self._cut += outcome[1].get("truncated", False)
             yield outcome
+        if self._cut:
+            logger.warning(
+                '%d records are marked "truncated": part of the question or the text was not read.'
+                " See max_windows in docs/configuration.md.",
+                self._cut,
+            )
         if self.count and not self.answered:  # Raised while the old output file is still whole.
             raise InputError("No record could be read, so nothing was written.")
 

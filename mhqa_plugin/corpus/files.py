@@ -31,6 +31,11 @@ def file_values(name: str, path: str) -> Iterator[Any]:
             head = stream.peek(4)[:4]
             if head == b"PAR1":
                 yield from _parquet_rows(name, stream)
+            elif head == b"PK\x03\x04":
+                raise InputError(
+                    f"{name}: this is a zip file or a spreadsheet. Records are read from JSON, "
+                    "JSON Lines or parquet; see docs/data.md."
+                )
             else:
                 # Undecodable bytes survive as surrogates, and fail only their own record.
                 text = io.TextIOWrapper(stream, json.detect_encoding(head), "surrogateescape")

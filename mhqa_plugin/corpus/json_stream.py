@@ -15,11 +15,23 @@ _NEXT_LINE = re.compile(r"\n")
 _NEXT_OBJECT = re.compile(r"\n(?=\{)")
 _OPENS_INDENTED_OBJECT = re.compile(r"\{[ \t]*\n")
 _RECORD_END = re.compile(r"[ \t,]*([\n{\ufeff]|$)")
+_SURROGATE = re.compile("[\udc80-\udcff]")
+_RECORD_LINE = re.compile(r"^[^\S\n]{0,80}[\[{]", re.MULTILINE)
+_ARRAY_OF_RECORDS = re.compile(r"\[\s*\{")
+# SQuAD's files are one object, with every article in its "data".
+_SCALAR = r'"[^"]{0,200}"\s*:\s*(?:"[^"]{0,200}"|[\w.]+)'
+_WRAPPER_OPENS = re.compile(rf'\{{\s*(?:{_SCALAR}\s*,\s*){{0,9}}"data"\s*:\s*(?=\[)')
+_WRAPPER_CLOSES = re.compile(rf"\s*(?:,\s*{_SCALAR}\s*){{0,9}}\}}")
+_SEPARATORS = {"\t": "TSV", ",": "CSV", ";": "CSV"}
 _TOO_LARGE = f"It is longer than the limit of {MAX_RECORD_CHARACTERS:,} characters."
 TOO_DEEP = f"It is nested deeper than the limit of {MAX_NESTING} levels."
 
 
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any] | RecordError:
+class Undecoded(dict[str, Any]):
+    """An object with bytes that are not in the file's encoding. They stand in it as surrogates."""
+
+
+def unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any] | RecordError:
     value = dict(pairs)
     if len(value) == len(pairs):
         return value
@@ -33,7 +45,7 @@ class _Window:
 
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
-        self._decoder = json.JSONDecoder(object_pairs_hook=_object)
+        self._decoder = json.JSONDecoder(object_pairs_hook=unique_keys)
         self._exhausted = False
         self.text = ""
         self.position = 0
@@ -75,6 +87,8 @@ class _Window:
         except ValueError as error:  # A number of thousands of digits.
             raise RecordError(f"Not valid JSON: {error}.") from None
         too_large = end - self.position > MAX_RECORD_CHARACTERS
+        if isinstance(value, dict) and _SURROGATE.search(self.text, self.position, end):
+            value = Undecoded(value)
         self.advance(end)
         return RecordError(_TOO_LARGE) if too_large else value
 
@@ -86,7 +100,11 @@ def json_values(stream: TextIO, name: str) -> Iterator[Any]:
     next record starts.
     """
     window = _Window(stream)
+    if window.seek(_CONTENT) not in ("", "[", "{"):
+        _check_opening(window, name)
     in_array = window.seek(_CONTENT) == "["
+    if wrapper := _WRAPPER_OPENS.match(window.text, window.position):
+        yield from _wrapped_values(window, wrapper.end(), name)
     while window.seek(_CONTENT):
         if in_array:
             yield from _array_values(window, name)
@@ -103,6 +121,37 @@ def json_values(stream: TextIO, name: str) -> Iterator[Any]:
         yield value
         if window.seek(_CONTENT) == ",":
             window.advance(window.position + 1)
+
+
+def _check_opening(window: _Window, name: str) -> None:
+    """A stray line may precede JSON Lines. Before an array, or alone, it fails the file."""
+    record = _RECORD_LINE.search(window.text, window.position)
+    first_line = window.text[window.position : window.position + 1000].partition("\n")[0]
+    separator = max(_SEPARATORS, key=first_line.count)
+    if record and _ARRAY_OF_RECORDS.match(window.text, record.end() - 1):
+        raise InputError(
+            f"{name}, line {window.line}: Not valid JSON: text precedes the array. JSON has no "
+            "comments; remove it."
+        )
+    if record:
+        return
+    kind = _SEPARATORS[separator] if separator in first_line else "text of another kind"
+    raise InputError(
+        f"{name}: this is {kind}, which opens with {first_line[:60]!r}. Records are read from "
+        "JSON, JSON Lines or parquet; see docs/data.md."
+    )
+
+
+def _wrapped_values(window: _Window, array: int, name: str) -> Iterator[Any]:
+    """Streams the items of `{"data": [...]}`, unless the whole is small enough to be a record."""
+    if len(window.text) - window.position <= MAX_RECORD_CHARACTERS:
+        return
+    window.advance(array)
+    yield from _array_values(window, name)
+    closing = _WRAPPER_CLOSES.match(window.text, window.position)
+    if closing is None:
+        raise InputError(f'{name}, line {window.line}: a }} should follow the list in "data".')
+    window.advance(closing.end())
 
 
 def _array_values(window: _Window, name: str) -> Iterator[Any]:

@@ -6,6 +6,8 @@ MAX_PARAGRAPHS = 10_000
 MAX_QUESTION_CHARACTERS = 10_000
 MAX_PARAGRAPH_CHARACTERS = 200_000
 MAX_CANDIDATES = 500
+# A span model's graph has a cell for each pair of sentences. It leaves the least promising unread.
+MAX_READ_SENTENCES = 2_000
 # Candidate choice reads every document, and its graph has a cell for each pair of sentences.
 MAX_CHOICE_CHARACTERS = 500_000
 MAX_CHOICE_SENTENCES = 3_000

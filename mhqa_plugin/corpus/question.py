@@ -1,6 +1,6 @@
 """The one form that every data set and file layout is parsed into."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
 
@@ -9,6 +9,8 @@ from mhqa_plugin.corpus.sentences import sentence_ends
 # A paragraph's title or, where it has none, its index in the record.
 Name = str | int
 Fact = tuple[Name, int]
+# A paragraph's index, and a range of its characters.
+Place = tuple[int, int, int]
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,8 @@ class Paragraph:
     given_ends: tuple[int, ...] | None = None
     # MuSiQue's `idx`, by which its metric names a paragraph.
     number: int | None = None
+    # Where the text starts in the record's `context`, if it was cut out of that.
+    offset: int | None = None
 
     @classmethod
     def from_sentences(cls, title: str | None, sentences: list[str]) -> "Paragraph":
@@ -38,14 +42,17 @@ class Paragraph:
 
 @dataclass(frozen=True)
 class Labels:
-    # The answer, then its aliases. None at all for MuSiQue-Full's unanswerable questions, which
-    # add no loss and which its official answer and support figures leave out.
+    # The answer, then its aliases. None at all for an unanswerable question, which adds no loss.
     answers: tuple[str, ...]
     # Supporting sentences as the file lists them, even those that the context lacks.
     facts: tuple[Fact, ...] | None = None
     # Indices of the gold paragraphs that the context has, and how many there should be.
     gold: tuple[int, ...] = ()
     num_gold: int = 0
+    # Where the file says that the answer stands.
+    places: tuple[Place, ...] = ()
+    # Whether the file flags whole paragraphs as support, so that support is scored by paragraph.
+    by_paragraph: bool = False
 
 
 @dataclass(frozen=True)
@@ -58,6 +65,8 @@ class Question:
     labels: Labels | None = None
     # The data set's own category, such as "bridge". Only analysis reads it.
     type: str | None = None
+    # What was mended or left out in reading it.
+    warnings: tuple[str, ...] = field(default=(), compare=False)
 
     def unlabelled(self) -> "Question":
         return replace(self, labels=None, type=None)
@@ -76,6 +85,8 @@ class Question:
             return None
         if self.labels.facts is not None:
             return (self.name_of(paragraph), sentence) in self.labels.facts
-        if self.dataset == "musique" and self.labels.num_gold:
-            return paragraph in self.labels.gold
-        return None
+        if not self.labels.num_gold:
+            return None
+        if paragraph not in self.labels.gold:
+            return False
+        return True if self.dataset == "musique" else None

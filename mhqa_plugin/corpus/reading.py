@@ -3,14 +3,16 @@
 import logging
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
+from itertools import chain, count
 from typing import Any
 
 from mhqa_plugin.corpus import fields
 from mhqa_plugin.corpus.files import file_values
-from mhqa_plugin.corpus.hotpot import parse_2wiki, parse_hotpot
-from mhqa_plugin.corpus.json_stream import TOO_DEEP
-from mhqa_plugin.corpus.limits import MAX_NESTING
+from mhqa_plugin.corpus.hotpot import parse_2wiki, parse_hotpot, parse_spans
+from mhqa_plugin.corpus.json_stream import Undecoded
+from mhqa_plugin.corpus.layouts import ID_KEYS, LABEL_KEYS
 from mhqa_plugin.corpus.musique import parse_musique
+from mhqa_plugin.corpus.nesting import flattened, single_records
 from mhqa_plugin.corpus.question import Question
 from mhqa_plugin.corpus.sources import Source, resolve
 from mhqa_plugin.corpus.wikihop import parse_wikihop
@@ -25,7 +27,8 @@ PARSERS: dict[str, Callable[[fields.Record, str], Question]] = {
     "musique": parse_musique,
     "wikihop": parse_wikihop,
 }
-_LABEL_KEYS = ("answer", "answers", "golden_answers", "answer_aliases", "supporting_facts")
+_SQUAD_KEYS = ("is_impossible", "detected_answers", "ctxs", "positive_ctxs", "answers_objects")
+_MOST_WARNINGS = 10
 # A file that opens with this many bad records is the wrong file.
 _GIVE_UP_AFTER = 100
 
@@ -35,64 +38,71 @@ class WrongDataset(RecordError):
 
 
 def dataset_of(record: fields.Record) -> str | None:
-    """The data set that a record's fields give away. HotpotQA's form is common to several."""
-    if record.get("candidates") is not None:
+    """The data set whose rule scores a record, if its fields give that away.
+
+    HotpotQA's form is common to several. `squad` stands for all that use SQuAD's rule.
+    """
+
+    def has(*keys: str) -> bool:
+        return fields.first_present(record, *keys) is not None
+
+    if has("candidates") and (record["candidates"] != [] or has("supports")):
         return "wikihop"
-    if record.get("evidences") is not None:
+    if has("evidences"):
         return "2wiki"
-    if record.get("level") is not None and record.get("supporting_facts") is not None:
+    if has("level") and has("supporting_facts", "supporting_titles", "gold_paragraphs"):
         return "hotpot"
-    paragraphs = record.get("paragraphs")
-    first = paragraphs[0] if isinstance(paragraphs, list) and paragraphs else None
-    return "musique" if isinstance(first, Mapping) and "paragraph_text" in first else None
+    paragraphs, answers = record.get("paragraphs"), record.get("answers")
+    first = paragraphs[0] if isinstance(paragraphs, list) and paragraphs else paragraphs
+    if has("question_decomposition") or (isinstance(first, Mapping) and "paragraph_text" in first):
+        return "musique"
+    if has("supporting_facts"):
+        return None
+    answer = answers[0] if isinstance(answers, list) and answers else answers
+    is_longbench = has("input") and not has("question")
+    return "squad" if isinstance(answer, Mapping) or has(*_SQUAD_KEYS) or is_longbench else None
+
+
+def _parser_for(record: fields.Record, reader: str | None) -> str:
+    """Every span reader takes every span data set; its own is only the default."""
+    found = dataset_of(record)
+    foreign_key = {"wikihop": "context", "musique": "supporting_facts"}.get(reader or "")
+    if found is None and foreign_key and record.get(foreign_key) is not None:
+        found = "hotpot"
+    if reader and found and (found == "wikihop") != (reader == "wikihop"):
+        advised = found if found in PARSERS else "hotpot"
+        raise WrongDataset(
+            f'This is a {found} record, and the reader is "{reader}". Use the "{advised}" '
+            f"reader, as the training_configs/{advised}_* configs do."
+        )
+    return found or reader or "hotpot"
 
 
 def parse_record(
     record: Any, dataset: str | None = None, default_id: str = "1", read_labels: bool = True
 ) -> Question:
-    """Parse one record as `dataset`, or as whichever data set it looks like."""
+    """Parse one record as the data set that it looks like, or else as `dataset`."""
     if isinstance(record, RecordError):
         raise record
     if not isinstance(record, Mapping):
         raise RecordError(f"A record must be an object, not {fields.kind_of(record)}.")
-    given_id = fields.first_present(record, "_id", "id")
+    given_id = fields.first_present(record, *ID_KEYS)
     record_id = default_id if given_id is None else fields.as_label(given_id, "The id")
     try:
-        _check_nesting(record)
-        if isinstance(record.get("metadata"), Mapping):  # FlashRAG keeps the context there.
-            record = {**record["metadata"], **record}
-        found = dataset_of(record)
-        foreign_key = {"wikihop": "context", "musique": "supporting_facts"}.get(dataset or "")
-        if found is None and foreign_key and record.get(foreign_key) is not None:
-            found = "hotpot"
-        if dataset and found and found != dataset:
-            raise WrongDataset(
-                f'This is a {found} record, and the reader is "{dataset}". Use the "{found}" '
-                f"reader, as the training_configs/{found}_* configs do."
-            )
+        flat = flattened(record)
+        name = _parser_for(flat, dataset)
         if not read_labels:
-            record = {key: value for key, value in record.items() if key not in _LABEL_KEYS}
-        return PARSERS[dataset or found or "hotpot"](record, record_id)
+            flat = {key: None if key in LABEL_KEYS else value for key, value in flat.items()}
+        if name in PARSERS:
+            question = PARSERS[name](flat, record_id)
+        else:
+            question, _ = parse_spans(flat, record_id, name)
+        if isinstance(record, Undecoded) and any("Unicode" in text for text in question.warnings):
+            raise RecordError("A paragraph is not valid Unicode. Save the file as UTF-8.")
+        return question
     except RecordError as error:
         error.record_id = None if given_id is None else record_id
         raise
-
-
-def _check_nesting(record: fields.Record) -> None:
-    level: list[Any] = [record]
-    for _ in range(MAX_NESTING):
-        level = [
-            child
-            for parent in level
-            for child in (parent.values() if isinstance(parent, Mapping) else parent)
-            if isinstance(child, list | dict | RecordError)
-        ]
-        if not level:
-            return
-        for child in level:
-            if isinstance(child, RecordError):
-                raise child
-    raise RecordError(TOO_DEEP)
 
 
 def read_entries(
@@ -106,35 +116,72 @@ def read_entries(
     A record without an id takes its number, counted from 1 through all the files. `check` may
     raise a RecordError of its own. A fault of a whole file raises InputError.
     """
-    total = 0
+    numbers = count(1)
     for name, path in resolve(source):
-        errors: list[RecordError] = []
-        number, gaps = 0, Counter[str | None]()
-        for number, value in enumerate(file_values(name, path), 1):
-            total += 1
-            question = None
-            try:
-                question = parse_record(value, dataset, str(total), read_labels)
-                if check is not None:
-                    check(question)
-            except RecordError as error:
-                known_id = question.id if question else error.record_id
-                label = f" (id {known_id[:80]})" if known_id else ""
-                placed = RecordError(
-                    f"{name}, record {number}{label}: {error}", known_id or str(total)
-                )
-                if len(errors) == number - 1:
-                    errors.append(placed)
-                    if isinstance(error, WrongDataset) or len(errors) == _GIVE_UP_AFTER:
-                        raise InputError(str(placed if number == 1 else errors[0])) from None
-                yield placed
-            else:
-                gaps[_gap_in_labels(question)] += 1
-                yield question
-        if number == 0:
-            raise InputError(f"{name}: the file has no records.")
-        for gap in filter(None, gaps):
-            logger.warning("%s: %d of %d records %s", name, gaps[gap], number, gap)
+        records = (record for value in file_values(name, path) for record in single_records(value))
+        entries = (
+            _entry(record, f"{name}, record {place}", next(numbers), dataset, read_labels, check)
+            for place, record in enumerate(records, 1)
+        )
+        yield from _watched(name, _unless_wrong_file(name, entries))
+
+
+def _entry(
+    record: Any,
+    place: str,
+    number: int,
+    dataset: str | None,
+    read_labels: bool,
+    check: Callable[[Question], None] | None,
+) -> Question | RecordError:
+    question = None
+    try:
+        question = parse_record(record, dataset, str(number), read_labels)
+        if check is not None:
+            check(question)
+        return question
+    except RecordError as error:
+        known_id = question.id if question else error.record_id
+        label = f" (id {known_id[:80]})" if known_id else ""
+        kind = type(error) if isinstance(error, WrongDataset | fields.NoLayout) else RecordError
+        return kind(f"{place}{label}: {error}", known_id or str(number))
+
+
+def _unless_wrong_file(
+    name: str, entries: Iterator[Question | RecordError]
+) -> Iterator[Question | RecordError]:
+    """Holds back the errors that a file opens with, so that the wrong file gets one message."""
+    errors: list[RecordError] = []
+    for entry in entries:
+        if isinstance(entry, Question):
+            yield from chain(errors, [entry], entries)
+            return
+        errors.append(entry)
+        if isinstance(entry, WrongDataset) or len(errors) == _GIVE_UP_AFTER:
+            raise InputError(str(errors[0]))
+    if not errors:
+        raise InputError(f"{name}: the file has no records.")
+    if all(isinstance(error, fields.NoLayout) for error in errors):
+        raise InputError(str(errors[0]))
+    yield from errors
+
+
+def _watched(
+    name: str, entries: Iterator[Question | RecordError]
+) -> Iterator[Question | RecordError]:
+    """Warns of what was mended, and at the file's end of the labels that it lacks."""
+    number, mended, gaps = 0, 0, Counter[str | None]()
+    for number, entry in enumerate(entries, 1):
+        if isinstance(entry, Question):
+            gaps[_gap_in_labels(entry)] += 1
+            mended += bool(entry.warnings)
+            if entry.warnings and mended <= _MOST_WARNINGS:
+                logger.warning("%s, record %d: %s", name, number, " ".join(entry.warnings[:3]))
+        yield entry
+    if mended > _MOST_WARNINGS:
+        logger.warning("%s: %d records in all had a paragraph mended or left out.", name, mended)
+    for gap in filter(None, gaps):
+        logger.warning("%s: %d of %d records %s", name, gaps[gap], number, gap)
 
 
 def _gap_in_labels(question: Question) -> str | None:
@@ -145,10 +192,10 @@ def _gap_in_labels(question: Question) -> str | None:
         return "have no evidence labels. They teach no evidence, and count in no support figure."
     if len(labels.gold) < labels.num_gold:
         return "name a supporting title that their context lacks. Titles must match exactly."
-    if labels.facts is None and question.dataset != "musique":
+    if labels.facts is None and question.dataset != "musique" and not labels.by_paragraph:
         return (
-            "number their supporting sentences but give plain paragraphs. Only their gold "
-            "paragraphs are used; give lists of sentences to use the rest."
+            "name no supporting sentences, or number them in plain paragraphs. Only their gold "
+            "paragraphs are used; give lists of sentences with their numbers to use the rest."
         )
     return None
 

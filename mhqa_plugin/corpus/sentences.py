@@ -2,53 +2,119 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
 from itertools import pairwise
-from typing import Any
 
-from mhqa_plugin.corpus.text import plain_spaces
+import sentencex
 
-# spaCy's tokenizer is quadratic in the length of a run of symbols.
-_LONG_RUN = re.compile(r"\S{200,}")
-_OPENING_QUOTE = re.compile(r" [\"“‘'(\[]+$")
-# Before a blank line or an item of a list. A lone line break may be a wrapped line.
-_BLOCK_END = re.compile(r"\n(?=[^\S\n]{0,20}(?:\n|(?:[-*•]|\d{1,3}[.)])\s))")
-# A longer sentence is split at its line breaks, or else at a space, so that none of it is lost.
+from mhqa_plugin.corpus.lines import MARKER, layout_ends
+from mhqa_plugin.corpus.text import STOP_WORDS, WORD, plain_spaces
+
+_CITATION = r"(?:\[[^\[\]]{1,20}\]|[⁰¹²³⁴-⁹]+)"
+_CLOSERS = re.compile(rf"(?:{_CITATION}|[)\]’”*_])+(?= |$)")
+# Footnote numbers that lost their superscript, as in `was found.12,13 Then`.
+_CITED_END = re.compile(
+    rf"(?<=[a-z)]{{2}})[.!?](?:\d{{1,3}}(?:[,–-]\d{{1,3}}){{0,9}}|{_CITATION}{{1,9}})(?= +[A-Z])"
+)
+_LAST_WORD = re.compile(r"(?<![\w.'’])([^\W\d_][\w.]*)([.!])$")
+_VOWELS = frozenset("aeiouyAEIOUY")
+# How far to look to each side of a possible end.
+_NEAR = 40
+# A longer sentence is split at a semicolon, a comma or a space.
 _LONGEST = 1000
 
 
-@cache
-def _sentencizer() -> Any:
-    import spacy
-
-    pipeline = spacy.blank("en")
-    pipeline.add_pipe("sentencizer")
-    return pipeline
+def _neighbours(text: str, end: int) -> tuple[re.Match[str] | None, str]:
+    """The word and stop before `end`, and the word that follows."""
+    following = WORD.search(text, end, end + _NEAR)
+    before = text[max(end - _NEAR, 0) : end].rstrip()
+    return _LAST_WORD.search(before), following[0] if following else ""
 
 
-def _spacy_ends(text: str) -> Iterator[int]:
-    tame = _LONG_RUN.sub(lambda run: "x" * len(run[0]), plain_spaces(text))
-    for sentence in _sentencizer()(tame).sents:
-        end = sentence.end_char
-        # The sentencizer leaves the next sentence's opening quote or bracket behind.
-        opening = _OPENING_QUOTE.search(tame[max(end - 4, 0) : end])
-        yield end - len(opening[0]) if opening and tame[end : end + 1].strip() else end
+def _opens_sentence(word: str) -> bool:
+    return not word or word.lower() in STOP_WORDS
 
 
-def _cuts_of_long_sentence(text: str, start: int, end: int) -> Iterator[int]:
-    for line in re.finditer(r"[^\n]+", text[start:end]):
-        plain, place = plain_spaces(line[0]), 0
-        while len(plain) - place > _LONGEST:
-            space = plain.rfind(" ", place + _LONGEST // 2, place + _LONGEST)
-            place = space if space > 0 else place + _LONGEST
-            yield start + line.start() + place
-        yield start + line.end()
+def _is_abbreviation(word: str) -> bool:
+    """By its shape: `Ft`, `Sgt`, `blvd` or `Ph.D`, but not `BBC`."""
+    is_consonants = word.isascii() and word[1:].islower() and _VOWELS.isdisjoint(word)
+    return (is_consonants and word.isalpha()) or ("." in word and len(word) < 7)
+
+
+def _is_end(block: str, end: int, cased: bool) -> bool:
+    """Overrules sentencex inside a token, after an abbreviation, and before a small letter."""
+    last, following = _neighbours(block, end)
+    if block[end] != " " and block[end - 1] in ".!?":
+        return following.istitle() and _opens_sentence(following)
+    if following.islower() and cased and (last is None or len(last[1]) < 5 or last[2] == "!"):
+        return False
+    return not (last and _is_abbreviation(last[1])) or (
+        _opens_sentence(following) and not (cased and following.islower())
+    )
+
+
+def _ends_in(block: str) -> Iterator[int]:
+    marker = MARKER.match(block)
+    first = marker.end() if marker else 0
+    found = {match.end() for match in _CITED_END.finditer(block)}
+    for sentence in sentencex.get_sentence_boundaries("en", block[first:]):
+        end = first + sentence["start_index"] + len(sentence["text"].rstrip())
+        found.add(closers.end() if (closers := _CLOSERS.match(block, end)) else end)
+    start = 0
+    for end in sorted(found):
+        # A writer who opens a sentence in lower case may well open the next so too.
+        opening = WORD.search(block, start, end)
+        cased = opening is not None and not opening[0].islower()
+        if first < end < len(block) and _is_end(block, end, cased):
+            yield (start := end)
+
+
+def _cuts_of_long_sentence(plain: str, start: int, end: int) -> Iterator[int]:
+    while end - start > _LONGEST:
+        within = (start + _LONGEST // 2, start + _LONGEST)
+        places = (plain.rfind(mark, *within) + len(mark) - 1 for mark in ("; ", ", ", " "))
+        start = next((place for place in places if place > 0), within[1])
+        yield start
 
 
 def sentence_ends(text: str) -> tuple[int, ...]:
-    cuts = {0, len(text), *_spacy_ends(text), *(end.start() for end in _BLOCK_END.finditer(text))}
+    """White space between two sentences goes to the second."""
+    plain, cuts = plain_spaces(text), {0, *layout_ends(text)}
     for start, end in pairwise(sorted(cuts)):
-        if end - start > _LONGEST:
-            cuts.update(_cuts_of_long_sentence(text, start, end))
-    ends = [end for start, end in pairwise(sorted(cuts)) if text[start:end].strip()]
-    return (*ends[:-1], len(text)) if ends else ()
+        cuts.update(start + place for place in _ends_in(plain[start:end]))
+    for start, end in pairwise(sorted(cuts)):
+        cuts.update(_cuts_of_long_sentence(plain, start, end))
+    # What has no word, such as a rule or a lone marker, goes with the sentence after it.
+    ends = [end for start, end in pairwise(sorted(cuts)) if _has_word(plain[start:end])]
+    return (*ends[:-1], len(text)) if text.strip() else ()
+
+
+def _has_word(piece: str) -> bool:
+    return any(map(str.isalnum, piece))
+
+
+def is_doubtful_end(text: str, end: int, given: bool = False) -> bool:
+    """Whether a sentence that was cut at `end` may go on. One `given` by a file is trusted more."""
+    before, after = text[max(end - _NEAR, 0) : end], text[end : end + _NEAR]
+    gap = before[len(before.rstrip()) :] + after[: len(after) - len(after.lstrip())]
+    if gap.count("\n") > 1 or "\f" in gap or ("\n" in gap and MARKER.match(after)):
+        return False
+    last, following = _neighbours(text, end)
+    if last is None:
+        # Cut in mid-line, where nothing ends a sentence.
+        return "\n" not in gap and (before.rstrip()[-1:].isalnum() or before.endswith((",", ";")))
+    word, stop = last.groups()
+    if following.islower() and word[0].isupper():
+        return True
+    if _opens_sentence(following):
+        return False
+    if len(word) == 1 or (stop == "!" and word.istitle()):
+        return True
+    if not any(_ends_in(f"See {word}{stop} {following}")) and not following.islower():
+        return True
+    # A short word may be an abbreviation, unless it ends a name or stands nearby without its stop.
+    is_short = len(word) < 5 and (word.istitle() or (word.islower() and not following.istitle()))
+    previous = before[: last.start()].split()[-1:]
+    if given or not is_short or any(part.istitle() and part.isalpha() for part in previous):
+        return _is_abbreviation(word)
+    nearby = text[max(end - _LONGEST, 0) : end + _LONGEST]
+    return not re.search(rf"\b{re.escape(word)}\b(?!\.)", nearby)

@@ -2,14 +2,18 @@
 
 import glob
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
+from urllib.parse import unquote
 
 from mhqa_plugin.errors import InputError
 
 Source = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 STANDARD_INPUT = "-"
 HUB_PREFIX = "hf://datasets/"
+# A revision's slashes are written %2F, except in the hub's own `refs/convert/x` and `refs/pr/1`.
+_HUB_PATH = re.compile(r"([^/@]+/[^/@]+)(?:@(refs/(?:convert|pr)/[^/]+|[^/]*))?/(.+)")
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".gz", ".parquet")
 
 
@@ -43,10 +47,11 @@ def _download(name: str) -> str:
             return str(cached_path(name, quiet=True))
         from huggingface_hub import hf_hub_download
 
-        owner, repository, filename = name.removeprefix(HUB_PREFIX).split("/", 2)
-        repository, _, revision = repository.partition("@")
+        if not (parts := _HUB_PATH.fullmatch(name.removeprefix(HUB_PREFIX))):
+            raise ValueError("it names no file")
+        repository, revision, filename = parts.groups("")
         return hf_hub_download(
-            f"{owner}/{repository}", filename, repo_type="dataset", revision=revision or None
+            repository, filename, repo_type="dataset", revision=unquote(revision) or None
         )
     except (OSError, ValueError) as error:
         cause = str(error).strip().partition("\n")[0]

@@ -2,12 +2,23 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Set
+from collections.abc import Iterable, Sequence, Set
 
 _OTHER_SPACE = re.compile(r"[^\S ]")
 # With combining accents, as text from macOS or a PDF may have them.
 ACCENTS = r"\u0300-\u036f"
 WORD = re.compile(rf"\w[\w{ACCENTS}]*")
+
+# Invisible marks or a line's end inside a word. Other scripts use those marks to spell.
+_LETTER = r"[0-9A-Za-z\u00c0-\u052f]"
+_WRAP = r"[^\S\n\r]{0,4}(?:\r\n?|\n)[^\S\n\r]{0,40}"
+_BREAK_IN_WORD = re.compile(
+    rf"(?<={_LETTER})(?:[\u00ad\u200b-\u200d\u2060\ufeff\ufffe]+(?:{_WRAP})?(?={_LETTER})"
+    rf"|(?<!\d)[-\u2010]{_WRAP}(?=[a-z\u00df-\u00ff]))"
+    # The hyphen of `Jean-Paul` or `COVID-19` stays.
+    rf"|(?<={_LETTER}[-\u2010]){_WRAP}(?={_LETTER})"
+)
+_MAY_BREAK = re.compile(r"[\n\r\u00ad\u200b-\u200d\u2060\ufeff\ufffe]")
 
 STOP_WORDS = frozenset(
     """a about according after also although an and another any are as at be because been before
@@ -27,12 +38,22 @@ def plain_spaces(text: str) -> str:
     return _OTHER_SPACE.sub(" ", text)
 
 
+def unbroken(text: str) -> tuple[str, Sequence[int]]:
+    """Rejoins words that layout broke. Also gives each character's place in `text`."""
+    breaks = list(_BREAK_IN_WORD.finditer(text)) if _MAY_BREAK.search(text) else []
+    if not breaks:
+        return text, range(len(text))
+    dropped = {place for match in breaks for place in range(*match.span())}
+    origins = [place for place in range(len(text)) if place not in dropped]
+    return "".join(text[place] for place in origins), origins
+
+
 def folded(text: str) -> str:
     return unicodedata.normalize("NFC", text).casefold()
 
 
 def words(text: str) -> list[str]:
-    return WORD.findall(folded(text))
+    return WORD.findall(folded(unbroken(text)[0]))
 
 
 def content_words(text: str) -> set[str]:

@@ -1,6 +1,7 @@
 """WikiHop and MedHop, original or masked."""
 
 from mhqa_plugin.corpus import fields, limits
+from mhqa_plugin.corpus.layouts import PARAGRAPH_KEYS
 from mhqa_plugin.corpus.paragraphs import parse_paragraphs
 from mhqa_plugin.corpus.question import Labels, Question
 from mhqa_plugin.errors import RecordError
@@ -8,7 +9,10 @@ from mhqa_plugin.errors import RecordError
 
 def parse_wikihop(record: fields.Record, record_id: str) -> Question:
     text = fields.question_text(record, "query", "question")
-    documents = parse_paragraphs(fields.required(record, "supports", "context", "paragraphs"))
+    warnings: list[str] = []
+    documents = parse_paragraphs(
+        fields.required(record, "supports", *PARAGRAPH_KEYS), warnings.append
+    )
     listed = fields.as_list(record.get("candidates") or [], '"candidates"', limits.MAX_CANDIDATES)
     candidates = tuple(dict.fromkeys(fields.as_label(item, "A candidate") for item in listed))
     if not candidates:
@@ -25,7 +29,9 @@ def parse_wikihop(record: fields.Record, record_id: str) -> Question:
     labels = None
     if answers := fields.answers_of(record):
         labels = Labels((_candidate_for(answers[0], candidates),))
-    return Question(record_id, text, documents, "wikihop", candidates, labels)
+    return Question(
+        record_id, text, documents, "wikihop", candidates, labels, None, tuple(warnings)
+    )
 
 
 def _candidate_for(answer: str, candidates: tuple[str, ...]) -> str:

@@ -39,7 +39,7 @@ class AnswerAnalysis:
                 {
                     "id": question.id,
                     "question": question.text,
-                    "answer": question.labels.answers[0],
+                    "answer": next(iter(question.labels.answers), ""),
                     "predicted": prediction["answer"],
                     "kind": _kind_of_error(question, prediction, scores),
                 }

@@ -8,11 +8,12 @@ from allennlp.common import Tqdm
 from more_itertools import chunked
 
 from mhqa_plugin.corpus import Question, read_entries
+from mhqa_plugin.corpus.matching import find_answer
 from mhqa_plugin.corpus.sources import Source
 from mhqa_plugin.readers import QuestionReader
 from mhqa_plugin.readers.base import SELECTION_BLOCK
 from mhqa_plugin.readers.sequence import Reading
-from mhqa_plugin.readers.span_labels import answer_spans, answer_type, find_answer
+from mhqa_plugin.readers.span_labels import answer_spans, answer_type
 
 TROUBLES = (
     "bad_record",
@@ -42,7 +43,7 @@ def _troubles(question: Question, reading: Reading) -> Iterator[str]:
     if labels is None or not labels.answers:
         yield "no_answer_given"
         return
-    if labels.facts is None and question.dataset in ("hotpot", "2wiki"):
+    if labels.facts is None and question.dataset not in ("musique", "wikihop"):
         yield "no_sentence_labels"
     if len(labels.gold) < labels.num_gold:
         yield "gold_paragraph_missing"

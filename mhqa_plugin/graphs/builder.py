@@ -27,6 +27,8 @@ class Node(NamedTuple):
     mentions: tuple[NodeMention, ...] = ()
     # Entity key of the paragraph's title.
     title: str = ""
+    # Which of a span reader's windows holds it.
+    window: int = 0
 
 
 @dataclass

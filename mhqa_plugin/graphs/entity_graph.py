@@ -1,12 +1,16 @@
 """The entity graph of DFGN (Qiu et al.)."""
 
+from collections import defaultdict
 from collections.abc import Hashable, Sequence
 
 import numpy as np
 from allennlp.common.checks import ConfigurationError
 
-from mhqa_plugin.graphs.builder import Graph, GraphBuilder, Node
+from mhqa_plugin.graphs.builder import Graph, GraphBuilder, Node, NodeMention
 from mhqa_plugin.graphs.sentence_graph import closest_sentences
+
+# The graph has a cell for each pair of mentions.
+_MOST_IN_ALL = 2000
 
 
 def _same(values: Sequence[Hashable]) -> np.ndarray:
@@ -17,7 +21,7 @@ def _same(values: Sequence[Hashable]) -> np.ndarray:
 
 @GraphBuilder.register("entities")
 class EntityGraphBuilder(GraphBuilder):
-    """Registered as `entities`. A node for each of the context's first `max_mentions` mentions.
+    """Registered as `entities`. A node for each of a window's first `max_mentions` mentions.
 
     Edges join mentions of one sentence (`sentence_edges`), of one entity (`context_edges`), and of
     one paragraph where either names its title (`paragraph_edges`). Reasoning starts at the mentions
@@ -42,9 +46,11 @@ class EntityGraphBuilder(GraphBuilder):
         self._link_lone_question = link_lone_question
 
     def build(self, nodes: Sequence[Node]) -> Graph:
-        mentions = [
-            (index, mention) for index, node in enumerate(nodes[1:], 1) for mention in node.mentions
-        ][: self._max_mentions]
+        windows: dict[int, list[tuple[int, NodeMention]]] = defaultdict(list)
+        for index, node in enumerate(nodes[1:], 1):
+            windows[node.window] += [(index, mention) for mention in node.mentions]
+        each = min(self._max_mentions, max(self._max_mentions, _MOST_IN_ALL) // (len(windows) or 1))
+        mentions = [mention for window in windows.values() for mention in window[:each]]
         count = len(mentions)
         edges = np.zeros((count, count), dtype=bool)
         if self._sentence_edges:

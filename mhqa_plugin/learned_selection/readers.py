@@ -14,7 +14,7 @@ from allennlp.data.fields import MetadataField
 from mhqa_plugin.corpus import Question
 from mhqa_plugin.corpus.reading import PARSERS
 from mhqa_plugin.graphs import RuleRecognizer
-from mhqa_plugin.readers.annotation import Annotator, title_key
+from mhqa_plugin.readers.annotation import Annotator, Sentence, shortened_question, title_key
 from mhqa_plugin.readers.base import Example, QuestionReader, without_unread_text
 from mhqa_plugin.readers.fields import ArraysField
 from mhqa_plugin.readers.truncation import fit_to_budget
@@ -113,7 +113,8 @@ class ParagraphReader(ScoringReader):
             Random(question.text).shuffle(wrong)
             pool = [*question.labels.gold, *wrong[: self._max_distractors]]
         (pieces,) = self.tokenizer.tokenize([question.text], leading_space=False)
-        asked = pieces.ids[: self._max_tokens // 2]
+        whole = Sentence(0, question.text, pieces, ())
+        asked = shortened_question(whole, self._max_tokens // 2).pieces.ids
         room = self._max_tokens - len(asked) - self.tokenizer.num_special
         texts = [
             f"{unescape(paragraph.title)}: {paragraph.text}" if paragraph.title else paragraph.text
@@ -184,7 +185,7 @@ class ChainReader(ScoringReader):
     ) -> tuple[list[int], list[int]]:
         titles = [title_key(question.paragraphs[index].title) for index in chain]
         asked, documents = self._annotator.annotate(question, chain, titles, show_titles=True)
-        asked = asked.clipped(self._max_tokens // 3)
+        asked = shortened_question(asked, self._max_tokens // 3)
         room = self._max_tokens - len(asked.pieces.ids) - self.tokenizer.num_special
         text = []
         for document in fit_to_budget(asked, documents, room, room):

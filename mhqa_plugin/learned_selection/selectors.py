@@ -20,6 +20,7 @@ from mhqa_plugin.learned_selection.models import ChainReranker, ParagraphClassif
 from mhqa_plugin.prediction import RankingLine
 from mhqa_plugin.readers import Example
 from mhqa_plugin.selection import ParagraphSelector, Selection
+from mhqa_plugin.selection.near_copies import with_near_copies
 from mhqa_plugin.selection.pair_selector import grow_selection
 
 
@@ -117,7 +118,7 @@ class ClassifierSelector(LearnedSelector):
                 count = max(count, sum(p > self._threshold for p in prediction["probabilities"]))
             count = min(count, len(ranking))
             selections.append(Selection(ranking, count, min(count, 2)))
-        return selections
+        return list(map(with_near_copies, questions, selections))
 
 
 @ParagraphSelector.register("cascade")
@@ -157,4 +158,4 @@ class CascadeSelector(LearnedSelector):
         for place, prediction in zip(close, self._run(examples), strict=True):
             selections[place] = selections[place]._replace(ranking=tuple(prediction["ranking"]))
         self.num_reranked += len(close)
-        return selections
+        return list(map(with_near_copies, questions, selections))

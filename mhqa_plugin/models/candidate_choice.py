@@ -16,7 +16,7 @@ from mhqa_plugin.modules.batches import CandidateBatch, GraphBatch, TextBatch
 from mhqa_plugin.modules.functional import choice_loss, masked_softmax
 from mhqa_plugin.modules.heads.candidate_score import CandidateHead
 from mhqa_plugin.modules.reasoners.messages import rounded
-from mhqa_plugin.prediction import DraftLine, PredictionLine
+from mhqa_plugin.prediction import DraftLine, PredictionLine, place_of
 from mhqa_plugin.readers.sequence import CANDIDATE_CLOSES, Reading
 from mhqa_plugin.scoring import score_question
 
@@ -96,6 +96,7 @@ class CandidateChoiceModel(GraphModel):
             "confidence": rounded(row["probabilities"][best]),
             "candidates": dict(zip(question.candidates, probabilities, strict=False)),
             "paragraphs": [question.name_of(index) for index in reading.selection.read],
+            "paragraph_indices": list(reading.selection.read),
             "reasoning": {
                 "nodes": [
                     {
@@ -120,9 +121,7 @@ class CandidateChoiceModel(GraphModel):
             nodes = line["reasoning"]["nodes"]
             for step in filter(None, line["reasoning"]["path"]):
                 nodes[step]["evidence"] = True
-            line["supporting_facts"] = [
-                [reading.question.name_of(node.paragraph), node.sentence]
-                for node, described in zip(reading.passage.nodes, nodes, strict=True)
-                if described["evidence"]
-            ]
+            places = [place_of(node) for node in nodes if node["evidence"]]
+            line["supporting_facts"] = [[reading.question.name_of(p), s] for p, s in places]
+            line["supporting_sentences"] = [list(place) for place in places]
         return lines

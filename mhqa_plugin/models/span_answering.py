@@ -14,10 +14,25 @@ from mhqa_plugin.models.span_decoding import SpanDecoder
 from mhqa_plugin.modules import AnswerHead, AnswerScores, BiAttention, Encoder, Reasoner
 from mhqa_plugin.modules.batches import GraphBatch, SpanLabels, TextBatch
 from mhqa_plugin.modules.cue_scorer import CueScorer
-from mhqa_plugin.modules.functional import binary_loss, choice_loss
+from mhqa_plugin.modules.functional import binary_loss, choice_loss, segment_reduce
 from mhqa_plugin.readers.sequence import Reading
 from mhqa_plugin.scoring import score_question
 from mhqa_plugin.scoring.selection import score_selection
+
+
+def support_loss(logits: Tensor, text: TextBatch, labels: SpanLabels) -> Tensor:
+    """Mean binary cross-entropy over the sentences whose label is known.
+
+    A gold paragraph whose sentences have no labels counts as one more: its best one is support.
+    """
+    if "some_support" not in labels:
+        return binary_loss(logits, labels["support"])
+    bags = text["node_to_paragraph"].masked_fill(~labels["some_support"], -1)
+    best = segment_reduce(logits, bags, text["num_paragraphs"], "amax")
+    is_gold = segment_reduce(torch.ones_like(bags), bags, text["num_paragraphs"], "amax")
+    return binary_loss(
+        torch.cat([logits, best], dim=1), torch.cat([labels["support"], 2 * is_gold - 1], dim=1)
+    )
 
 
 @Model.register("span_answering")
@@ -72,7 +87,7 @@ class SpanAnsweringModel(GraphModel):
             scores = self.cue_scorer(scores, text)
         output = cast(ModelOutput, scores._asdict())
         if labels is not None:
-            loss = self._loss(scores, text["answerable"], labels)
+            loss = self._loss(scores, text, labels)
             output["loss"] = loss if reasoning.loss is None else loss + reasoning.loss
         if not self.training:
             predictions = self.decoder.decode(scores, text, metadata)
@@ -83,11 +98,11 @@ class SpanAnsweringModel(GraphModel):
                 self.scores(score_selection(question, chosen.read, chosen.ranking))
         return output
 
-    def _loss(self, scores: AnswerScores, answerable: Tensor, labels: SpanLabels) -> Tensor:
-        smoothing = self._label_smoothing
+    def _loss(self, scores: AnswerScores, text: TextBatch, labels: SpanLabels) -> Tensor:
+        smoothing, answerable = self._label_smoothing, text["answerable"]
         start = choice_loss(scores.span_start_logits, answerable, labels["starts"], smoothing)
         end = choice_loss(scores.span_end_logits, answerable, labels["ends"], smoothing)
         right_type = labels["answer_type"].unsqueeze(1) == torch.arange(3, device=answerable.device)
         kind = choice_loss(scores.type_logits, torch.ones_like(right_type), right_type)
-        support = binary_loss(scores.support_logits, labels["support"])
+        support = support_loss(scores.support_logits, text, labels)
         return start + end + self._type_weight * kind + self._support_weight * support

@@ -8,6 +8,8 @@ from allennlp.common import FromParams
 from allennlp.common.checks import ConfigurationError
 from torch import Tensor
 
+from mhqa_plugin.corpus.asking import takes_yes_or_no
+from mhqa_plugin.models.answer_text import answer_text
 from mhqa_plugin.modules import AnswerScores
 from mhqa_plugin.modules.batches import TextBatch
 from mhqa_plugin.modules.functional import masked_softmax
@@ -22,7 +24,10 @@ SUPPORT_RULES = ("chain", "at_least_two", "threshold")
 def best_spans(
     start: Tensor, end: Tensor, answerable: Tensor, token_to_node: Tensor, max_length: int
 ) -> tuple[Tensor, Tensor]:
-    """First and last token of the best span within one sentence, in memory linear in length."""
+    """First and last token of the best span, in memory linear in length.
+
+    A span stays among tokens with one number in `token_to_node`, which may number other units.
+    """
 
     def ahead(values: Tensor, padding: float) -> Tensor:
         # Shape: (batch_size, num_tokens, max_length)
@@ -63,9 +68,8 @@ class SpanDecoder(FromParams):
             scores.span_end_logits,
             text["answerable"],
         )
-        first, last = best_spans(
-            start, end, answerable, text["token_to_node"], self._max_answer_tokens
-        )
+        runs = text.get("token_to_run", text["token_to_node"])
+        first, last = best_spans(start, end, answerable, runs, self._max_answer_tokens)
 
         def at(values: Tensor, positions: Tensor) -> Tensor:
             return values.gather(1, positions.unsqueeze(1)).squeeze(1)
@@ -90,38 +94,39 @@ class SpanDecoder(FromParams):
 
     def _prediction(self, row: dict[str, Any], reading: Reading) -> DraftLine:
         question, passage = reading.question, reading.passage
-        kind = ANSWER_TYPES[row["types"].argmax()]
-        answer, confidence, place, node = kind, row["types"].max(), None, None
+        has_text = len(passage.nodes) > 1
+        choice = row["types"].argmax()
+        if choice and not (has_text and takes_yes_or_no(question.text)):
+            choice = 0
+        kind = ANSWER_TYPES[choice]
+        answer, confidence, found, nodes = kind, row["types"][choice], None, []
         parts: ScoreParts = {
             "answer_type": dict(zip(ANSWER_TYPES, map(rounded, row["types"]), strict=True))
         }
         if kind == "span":
             answer, confidence = "", confidence * row["span"]
         if kind == "span" and row["span"] > 0:
-            node = passage.token_to_node[row["first"]]
-            place = _character_range(reading, node, row["first"], row["last"])
-            answer = question.paragraphs[place["paragraph"]].text[place["start"] : place["end"]]
-            bonus = row["sentence"][node] + row["paragraph"][node]
-            parts |= {
-                "token_start": rounded(row["start"] - bonus),
-                "token_end": rounded(row["end"] - bonus),
-                "sentence": rounded(row["sentence"][node]),
-                "paragraph": rounded(row["paragraph"][node]),
-                "total": rounded(row["start"] + row["end"]),
-            }
-        chosen = self._evidence(row["support"], reading, node)
-        if kind != "span" and chosen:  # Yes and no lie in no sentence: lead to the best evidence.
-            node = max(chosen, key=lambda number: row["support"][number])
+            found = answer_text(reading, row["first"], row["last"], self._max_answer_tokens)
+            nodes = [passage.token_to_node[row[side]] for side in ("first", "last")]
+            answer, parts = found.text, parts | _span_parts(row, nodes)
+        chosen = self._evidence(row["support"], reading, nodes)
+        # Yes and no lie in no sentence: lead to the best evidence.
+        node = nodes[0] if nodes else max(chosen, key=row["support"].__getitem__, default=None)
         evidence = [passage.nodes[number] for number in chosen]
+        place = found.span if found and not found.in_title else None
         return {
             "id": question.id,
             "answer": answer,
             "answer_type": kind,
             "confidence": rounded(confidence),
             "answer_span": place,
+            "answer_title_span": found.span if found and found.in_title else None,
+            "answer_context_span": _in_context(place, reading),
             "supporting_facts": [[question.name_of(n.paragraph), n.sentence] for n in evidence],
+            "supporting_sentences": [[n.paragraph, n.sentence] for n in evidence],
             "supporting_paragraphs": sorted({question.number_of(n.paragraph) for n in evidence}),
             "paragraphs": [question.name_of(index) for index in reading.selection.read],
+            "paragraph_indices": [int(index) for index in reading.selection.read],
             "truncated": reading.truncated,
             "reasoning": {
                 "nodes": [
@@ -138,7 +143,7 @@ class SpanDecoder(FromParams):
             },
         }
 
-    def _evidence(self, support: np.ndarray, reading: Reading, answer: int | None) -> list[int]:
+    def _evidence(self, support: np.ndarray, reading: Reading, answer: list[int]) -> list[int]:
         paragraph_of = {n: node.paragraph for n, node in enumerate(reading.passage.nodes) if n}
         chosen = {node for node in paragraph_of if support[node] > self._support_threshold}
         if self._support == "threshold":
@@ -146,17 +151,26 @@ class SpanDecoder(FromParams):
         best: dict[int, int] = {}
         for node in sorted(paragraph_of, key=lambda node: -support[node]):
             best.setdefault(paragraph_of[node], node)
-        chosen |= set() if answer is None else {answer}
+        chosen.update(answer)
         if self._support == "chain" and (chain := reading.selection.chain):
             chosen = {node for node in chosen.union(best.values()) if paragraph_of[node] in chain}
             return sorted(chosen)
         return sorted(chosen.union(list(best.values())[:2]))
 
 
-def _character_range(reading: Reading, node: int, first: int, last: int) -> Span:
-    passage = reading.passage
-    paragraph, sentence, *_ = passage.nodes[node]
-    offset = reading.question.paragraphs[paragraph].sentence_spans[sentence][0]
-    pieces, base = passage.sentences[node].pieces, passage.first_tokens[node]
-    start, end = pieces.starts[first - base], pieces.ends[last - base]
-    return {"paragraph": paragraph, "start": offset + start, "end": offset + end}
+def _span_parts(row: dict[str, Any], nodes: list[int]) -> ScoreParts:
+    """`nodes` hold the first token and the last. Where they differ, `sentence` is their mean."""
+    bonus = row["sentence"][nodes] + row["paragraph"][nodes]
+    return {
+        "token_start": rounded(row["start"] - bonus[0]),
+        "token_end": rounded(row["end"] - bonus[1]),
+        "sentence": rounded(row["sentence"][nodes].mean()),
+        "paragraph": rounded(row["paragraph"][nodes[0]]),
+        "total": rounded(row["start"] + row["end"]),
+    }
+
+
+def _in_context(span: Span | None, reading: Reading) -> list[int] | None:
+    if span is None or (offset := reading.question.paragraphs[span["paragraph"]].offset) is None:
+        return None
+    return [offset + span["start"], offset + span["end"]]

@@ -16,12 +16,16 @@ class TextBatch(TypedDict):
     token_to_node: Tensor
     # Each window's positions in the sequence. Shape: (batch_size, num_windows, window_length)
     windows: Tensor
+    # How many of those are each question's own, and not padding.
+    window_counts: tuple[int, ...]
     # Shape: (batch_size, num_nodes)
     node_to_paragraph: Tensor
     num_paragraphs: int
     question_length: int
     # From a span reader: where an answer may start or end. Shape: (batch_size, num_tokens)
     answerable: NotRequired[Tensor]
+    # Tokens with one number may share a span. Shape: (batch_size, num_tokens)
+    token_to_run: NotRequired[Tensor]
     # With `cues`. Shape: (batch_size, num_nodes, num_cues), and (batch_size, num_cues) for the last
     evidence_cues: NotRequired[Tensor]
     choice_cues: NotRequired[Tensor]
@@ -57,6 +61,8 @@ class SpanLabels(TypedDict):
     answer_type: Tensor
     # Shape: (batch_size, num_nodes)
     support: Tensor
+    # Marks the sentences of gold paragraphs where it is unknown which of them are support.
+    some_support: NotRequired[Tensor]
 
 
 class CandidateBatch(TypedDict):

@@ -1,11 +1,14 @@
 """The transformer, run over windows of a sequence of any length."""
 
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import torch
 from allennlp.common import Registrable
 from allennlp.common.checks import ConfigurationError
 from torch import Tensor, nn
+from torch.utils.checkpoint import checkpoint
 from transformers import AutoModel, AutoModelForQuestionAnswering
 
 from mhqa_plugin.modules import checkpoints, int8
@@ -96,7 +99,7 @@ class Encoder(nn.Module, Registrable):
         Returns a state for each token, 0 for padding. Shape: (batch_size, num_tokens, output_dim)
         """
         checkpoints.check_same_encoder(text["encoder"], self.model_name)
-        batch_size, _, length = text["windows"].shape
+        batch_size, num_windows, length = text["windows"].shape
         self._check_length(length)
         positions = text["windows"].flatten(1)
 
@@ -111,16 +114,30 @@ class Encoder(nn.Module, Registrable):
             in_windows(text["prefix_mask"]),
             present,
         )
-        if self.is_int8:
-            states = int8.encode_one_by_one(self.encode_windows, columns)
-        else:
-            rows = max(self._tokens_per_pass // length, 1)
-            parts = zip(*(column.split(rows) for column in columns), strict=True)
-            states = torch.cat([self.encode_windows(*part) for part in parts])
+        counts = text.get("window_counts", [num_windows] * batch_size)
+        used = [row * num_windows + n for row, count in enumerate(counts) for n in range(count)]
+        if len(used) == len(present):
+            states = self._encode_in_passes(columns, recompute=num_windows > 1)
+        else:  # A short text beside a long one has windows of nothing but padding.
+            found = self._encode_in_passes([column[used] for column in columns], recompute=True)
+            states = found.new_zeros(*present.shape, found.size(-1))
+            states[used] = found
         states = states.float().view(batch_size, -1, self.output_dim)
-        if text["windows"].size(1) == 1:  # Each token occurs once, in its own place.
+        if num_windows == 1:  # Each token occurs once, in its own place.
             return states * present.unsqueeze(-1)
         return segment_reduce(states, positions, text["token_ids"].size(1), "mean")
+
+    def _encode_in_passes(self, columns: Sequence[Tensor], recompute: bool) -> Tensor:
+        """With `recompute`, training keeps the activations of one pass at a time."""
+        if self.is_int8:
+            return int8.encode_one_by_one(self.encode_windows, columns)
+        rows = max(self._tokens_per_pass // columns[0].size(1), 1)
+        parts = list(zip(*(column.split(rows) for column in columns), strict=True))
+        encode: Callable[..., Tensor] = self.encode_windows
+        saves_anyway = self.transformer.is_gradient_checkpointing
+        if recompute and len(parts) > 1 and self.training and not saves_anyway:
+            encode = partial(checkpoint, encode, use_reentrant=False)
+        return torch.cat([encode(*part) for part in parts])
 
     def encode_windows(
         self, token_ids: Tensor, type_ids: Tensor, markers: Tensor, prefix: Tensor, present: Tensor

@@ -1,5 +1,6 @@
 """Answers records, in batches of about one length."""
 
+import logging
 from collections.abc import Iterable, Iterator, Sequence
 
 import torch
@@ -16,6 +17,8 @@ from mhqa_plugin.errors import RecordError
 from mhqa_plugin.models.graph_model import GraphModel
 from mhqa_plugin.prediction import ErrorLine, Outcome, PredictionLine
 from mhqa_plugin.readers import Example, QuestionReader
+
+logger = logging.getLogger(__name__)
 
 # Questions are sorted by length within blocks of this many, and answered in their own order.
 _BLOCK = 128
@@ -52,6 +55,8 @@ class QuestionPredictor(Predictor):
         reader = self.reader
         question = parse_record(record, reader.dataset, default_id, reader.selector.uses_labels)
         reader.check(question)
+        if question.warnings:
+            logger.warning("Record %s: %s", question.id, " ".join(question.warnings[:3]))
         return question
 
     def _json_to_instance(self, json_dict: Record) -> Instance:

@@ -11,12 +11,13 @@ class ArraysField(Field):
     """Batches into a dict of tensors, padding integer arrays with -1 and the others with 0.
 
     Every dimension has a size of at least 1, so an empty graph is one row of padding. A Python
-    value becomes the batch's greatest, and reaches the model without a device round trip.
+    value becomes the batch's greatest and tuples are joined; both reach the model without a
+    device round trip.
     """
 
     __slots__ = ["values"]
 
-    def __init__(self, **values: np.ndarray | int | str) -> None:
+    def __init__(self, **values: np.ndarray | int | str | tuple[int, ...]) -> None:
         self.values = values
 
     def get_padding_lengths(self) -> dict[str, int]:
@@ -27,16 +28,19 @@ class ArraysField(Field):
 
     def batch_tensors(self, tensor_list: list[dict[str, Any]]) -> dict[str, Any]:
         columns = {name: [values[name] for values in tensor_list] for name in self.values}
-        return {
-            name: _stack(column) if isinstance(column[0], np.ndarray) else max(column)
-            for name, column in columns.items()
-        }
+        return {name: _batched(column) for name, column in columns.items()}
 
     def human_readable_repr(self) -> dict[str, Any]:
         return {name: np.asarray(value).tolist() for name, value in self.values.items()}
 
     def __len__(self) -> int:
         return len(self.values)
+
+
+def _batched(column: list[Any]) -> Any:
+    if isinstance(column[0], np.ndarray):
+        return _stack(column)
+    return sum(column, ()) if isinstance(column[0], tuple) else max(column)
 
 
 def _stack(arrays: list[np.ndarray]) -> torch.Tensor:

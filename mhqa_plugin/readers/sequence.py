@@ -13,7 +13,8 @@ from mhqa_plugin.corpus import Question
 from mhqa_plugin.graphs import Graph, Node, NodeMention
 from mhqa_plugin.readers.annotation import Document, Sentence
 from mhqa_plugin.readers.fields import ArraysField
-from mhqa_plugin.readers.tokenizer import OffsetTokenizer
+from mhqa_plugin.readers.tokenizer import OffsetTokenizer, Pieces
+from mhqa_plugin.readers.windows import Block, deal
 from mhqa_plugin.selection import Selection
 
 # Tokens outside the vocabulary, which the encoder embeds by itself.
@@ -38,6 +39,9 @@ class TokenSequence:
         self._tokenizer = tokenizer
         self.token_ids: list[int] = []
         self.token_to_node: list[int] = []
+        # A span lies within one run: a title, or sentences with only doubtful ends between them.
+        self.token_to_run: list[int] = []
+        self._blocks: list[Block] = []
         self._markers: dict[int, int] = {}
         self.nodes: list[Node] = []
         # For each node: its sentence, and the position of that sentence's first token.
@@ -45,6 +49,8 @@ class TokenSequence:
         self.first_tokens: list[int] = []
         self.node_to_paragraph: list[int] = []
         self.candidate_spans: list[range] = []
+        # For the node that follows a title where answers may lie: its pieces and first position.
+        self.titles: dict[int, tuple[Pieces, int]] = {}
 
         self._extend(tokenizer.opening, 0)
         if candidates:
@@ -67,6 +73,7 @@ class TokenSequence:
         self._extend(tokenizer.closing, -1)
 
     def _extend(self, ids: list[int], node: int) -> None:
+        self.token_to_run += [len(self.token_ids)] * len(ids)
         self.token_ids += ids
         self.token_to_node += [node] * len(ids)
 
@@ -92,8 +99,18 @@ class TokenSequence:
         opening, heading_start = len(self.nodes), len(self.token_ids)
         self._extend(document.heading, opening)
         key = document.title_key
+        if document.title is not None:
+            self.titles[opening] = document.title, heading_start
+        block, previous = Block(range(heading_start, len(self.token_ids)), []), None
         for sentence in document.sentences:
+            start = len(self.token_ids)
             self._add_node(sentence, document.paragraph, place, key)
+            if sentence.continues and previous == sentence.number - 1:
+                start = block.runs.pop().start
+                self.token_to_run[self.first_tokens[-1] :] = [start] * len(sentence.pieces.ids)
+            block.runs.append(range(start, len(self.token_ids)))
+            previous = sentence.number
+        self._blocks.append(block)
         node = self.nodes[opening]
         if title_entities and key and key not in node.entities:
             title = NodeMention(key, heading_start, self.first_tokens[opening], key)
@@ -103,8 +120,9 @@ class TokenSequence:
     def windows(self, size: int) -> np.ndarray:
         """Positions in the sequence, padded with -1. Shape: (num_windows, window_length)
 
-        Candidates that would take more than half of a window's free space are dealt into groups,
-        and each group meets each slice of the context.
+        Without candidates, windows hold whole sentences under their title. With them, the context
+        is cut evenly; those that would take more than half of a window's free space are dealt into
+        groups, and each group meets each slice.
         """
         before = range(self.question_length)
         middle = range(self.context.start - len(self._tokenizer.middle), self.context.start)
@@ -122,24 +140,48 @@ class TokenSequence:
         rows = []
         for group in groups:
             count = max(-(-len(self.context) // (free - len(group))), 1)
-            for part in np.array_split(np.array(self.context, dtype=np.int64), count):
-                rows.append([*before, *group, *middle, *part, *after])
+            parts = (
+                np.array_split(np.array(self.context, dtype=np.int64), count)
+                if group or count == 1
+                else deal(self._blocks, free)
+            )
+            rows += [[*before, *group, *middle, *part, *after] for part in parts]
         windows = np.full((len(rows), max(map(len, rows))), -1, dtype=np.int64)
         for window, row in zip(windows, rows, strict=True):
             window[: len(row)] = row
         return windows
 
+    def answerable(self) -> np.ndarray:
+        """Whether an answer may start or end at each token."""
+        mask = np.zeros(len(self.token_ids), dtype=bool)
+        sentences = zip((s.pieces for s in self.sentences[1:]), self.first_tokens[1:], strict=True)
+        for (_, starts, ends), first in (*sentences, *self.titles.values()):
+            mask[first : first + len(starts)] = np.less(starts, ends)
+        return mask
+
+    def nodes_by_window(self, size: int) -> list[Node]:
+        """The nodes, each knowing the window in which it starts."""
+        homes = np.zeros(len(self.token_ids) + 1, dtype=int)
+        for number, window in enumerate(self.windows(size)):
+            homes[window] = number
+        return [
+            node._replace(window=int(homes[first])) if number else node
+            for number, (node, first) in enumerate(zip(self.nodes, self.first_tokens, strict=True))
+        ]
+
     def text_field(self, window_size: int, **extra: Any) -> ArraysField:
         positions = np.arange(len(self.token_ids))
         markers = np.full(len(positions), NO_MARKER)
         markers[list(self._markers)] = list(self._markers.values())
+        windows = self.windows(window_size)
         return ArraysField(
             encoder=self._tokenizer.model_name,
             token_ids=np.array(self.token_ids),
             type_ids=(positions >= self.context.start) * self._tokenizer.context_type,
             markers=markers,
             prefix_mask=positions < self.context.start,
-            windows=self.windows(window_size),
+            windows=windows,
+            window_counts=(len(windows),),
             token_to_node=np.array(self.token_to_node),
             node_to_paragraph=np.array(self.node_to_paragraph),
             num_paragraphs=max(self.node_to_paragraph[-1] + 1, 1),

@@ -1,17 +1,29 @@
 """Finds an answer and its evidence among the tokens that are read."""
 
-import re
 from collections import defaultdict
+from collections.abc import Iterator
+from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 
-from mhqa_plugin.corpus import Question
-from mhqa_plugin.corpus.text import plain_spaces
+from mhqa_plugin.corpus import Labels, Question
+from mhqa_plugin.corpus.matching import find_answer
 from mhqa_plugin.readers.fields import ArraysField
 from mhqa_plugin.readers.sequence import TokenSequence
+from mhqa_plugin.readers.tokenizer import Pieces
 
 ANSWER_TYPES = ("span", "yes", "no")
 UNKNOWN = -1
+
+
+class _Stretch(NamedTuple):
+    """A title, or the sentences read of a paragraph. `pieces.ids` are positions in the sequence."""
+
+    paragraph: int
+    text: str
+    pieces: Pieces
+    is_title: bool
 
 
 def answer_type(question: Question) -> int:
@@ -21,35 +33,57 @@ def answer_type(question: Question) -> int:
     return ANSWER_TYPES.index(answer) if answer in ("yes", "no") else 0
 
 
-def find_answer(answer: str, text: str) -> list[re.Match[str]]:
-    pattern = " +".join(map(re.escape, answer.split()))
-    return list(re.finditer(pattern, plain_spaces(text), re.IGNORECASE))
+def _stretches(question: Question, passage: TokenSequence) -> Iterator[_Stretch]:
+    numbers = range(1, len(passage.nodes))
+    for index, nodes in groupby(numbers, lambda node: passage.nodes[node].paragraph):
+        paragraph, whole = question.paragraphs[index], Pieces([], [], [])
+        for node in nodes:
+            if node in passage.titles:
+                (ids, starts, ends), base = passage.titles[node]
+                positions = list(range(base, base + len(ids)))
+                yield _Stretch(index, paragraph.title or "", Pieces(positions, starts, ends), True)
+            sentence, base = passage.sentences[node], passage.first_tokens[node]
+            offset = paragraph.sentence_spans[sentence.number][0]
+            whole.ids.extend(range(base, base + len(sentence.pieces.ids)))
+            whole.starts.extend(offset + start for start in sentence.pieces.starts)
+            whole.ends.extend(offset + end for end in sentence.pieces.ends)
+        yield _Stretch(index, paragraph.text, whole, False)
+
+
+def _occurrences(labels: Labels, stretch: _Stretch) -> Iterator[tuple[int, int, bool, bool, bool]]:
+    """Each one's range, and whether the file marks it, it is no alias, and it is spelled alike."""
+    for paragraph, start, end in () if stretch.is_title else labels.places:
+        if paragraph == stretch.paragraph:
+            yield start, end, True, True, True
+    for alias, answer in enumerate(labels.answers):
+        for match in find_answer(answer, stretch.text):
+            yield *match.span(), False, alias == 0, match[0] == answer
 
 
 def answer_spans(question: Question, passage: TokenSequence) -> list[tuple[int, int]]:
-    """First and last token of the best occurrences: whole words, then in supporting sentences,
-    then in gold paragraphs, then spelled as the answer is."""
+    """First and last token of the best occurrences: those that the file marks, then whole words
+    that a span can cover, then in supporting sentences, then in gold paragraphs, then spelled as
+    the answer is. A title counts as part of its first sentence."""
     if question.labels is None or answer_type(question) != 0:
         return []
     tiers = defaultdict(list)
-    for node, sentence, offset in list(
-        zip(passage.nodes, passage.sentences, passage.first_tokens, strict=True)
-    )[1:]:
-        text = sentence.text
-        for alias, answer in enumerate(question.labels.answers):
-            for match in find_answer(answer, text):
-                start, end = match.span()
-                first, stop = sentence.tokens_over(start, end)
-                if first >= stop or sentence.pieces.ends[stop - 1] < end:
-                    continue
-                tier = (
-                    not (text[start - 1 : start].isalnum() or text[end : end + 1].isalnum()),
-                    bool(question.is_supporting(node.paragraph, node.sentence)),
-                    node.paragraph in question.labels.gold,
-                    alias == 0,
-                    match[0] == answer,
-                )
-                tiers[tier].append((offset + first, offset + stop - 1))
+    for stretch in _stretches(question, passage):
+        text, (positions, starts, ends) = stretch.text, stretch.pieces
+        for start, end, marked, *likeness in _occurrences(question.labels, stretch):
+            first, stop = stretch.pieces.over(start, end)
+            if first >= stop or starts[first] > start or ends[stop - 1] < end:
+                continue
+            first, last = positions[first], positions[stop - 1]
+            node = passage.nodes[passage.token_to_node[first]]
+            tier = (
+                marked,
+                passage.token_to_run[first] == passage.token_to_run[last],
+                not (text[start - 1 : start].isalnum() or text[end : end + 1].isalnum()),
+                bool(question.is_supporting(node.paragraph, node.sentence)),
+                node.paragraph in question.labels.gold,
+                *likeness,
+            )
+            tiers[tier].append((first, last))
     return tiers[max(tiers)] if tiers else []
 
 
@@ -58,10 +92,15 @@ def span_labels(question: Question, passage: TokenSequence) -> ArraysField:
     starts, ends = np.zeros((2, len(passage.token_ids)), dtype=bool)
     for first, last in answer_spans(question, passage):
         starts[first] = ends[last] = True
-    flags = [question.is_supporting(node.paragraph, node.sentence) for node in passage.nodes[1:]]
+    gold, nodes = question.labels.gold if question.labels else (), passage.nodes[1:]
+    flags = [question.is_supporting(node.paragraph, node.sentence) for node in nodes]
+    in_doubt = [
+        flag is None and node.paragraph in gold for flag, node in zip(flags, nodes, strict=True)
+    ]
     return ArraysField(
         starts=starts,
         ends=ends,
         answer_type=np.array(answer_type(question)),
         support=np.array([UNKNOWN, *(UNKNOWN if flag is None else int(flag) for flag in flags)]),
+        some_support=np.array([False, *in_doubt]),
     )

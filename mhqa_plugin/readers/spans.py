@@ -10,9 +10,16 @@ from allennlp.common.checks import ConfigurationError
 from allennlp.data import DatasetReader, Instance
 
 from mhqa_plugin.corpus import Question
+from mhqa_plugin.corpus.limits import MAX_READ_SENTENCES
 from mhqa_plugin.cues import cue_arrays
 from mhqa_plugin.graphs import EntityRecognizer, GraphBuilder, RuleRecognizer, SentenceGraphBuilder
-from mhqa_plugin.readers.annotation import Annotator, Document, Sentence, title_key
+from mhqa_plugin.readers.annotation import (
+    Annotator,
+    Document,
+    Sentence,
+    shortened_question,
+    title_key,
+)
 from mhqa_plugin.readers.base import Example, QuestionReader, without_unread_text
 from mhqa_plugin.readers.sequence import Reading, TokenSequence
 from mhqa_plugin.readers.span_labels import span_labels
@@ -44,21 +51,23 @@ class HotpotReader(QuestionReader):
         graph: GraphBuilder | None = None,
         training_context: str = "gold",
         max_tokens: int = 512,
-        max_sentences: int = 30,
+        max_sentences: int | None = None,
         show_titles: bool = True,
         title_entities: bool = True,
         skip_bad_records: bool = False,
         max_instances: int | None = None,
         serialization_dir: str | None = None,
         cues: bool = False,
+        max_windows: int = 64,
+        title_answers: bool = False,
     ) -> None:
         if training_context not in TRAINING_CONTEXTS:
             raise ConfigurationError(
                 f"training_context must be one of {TRAINING_CONTEXTS}, not {training_context!r}."
             )
-        if max_tokens < 32 or max_sentences < 1:
+        if max_tokens < 32 or max_windows < 1 or (max_sentences is not None and max_sentences < 1):
             raise ConfigurationError(
-                "max_tokens must be at least 32, and max_sentences at least 1."
+                "max_tokens must be at least 32, and max_sentences and max_windows at least 1."
             )
         super().__init__(
             model_name,
@@ -71,7 +80,9 @@ class HotpotReader(QuestionReader):
         self._graph = graph or SentenceGraphBuilder()
         self._training_context = training_context
         self._max_tokens = max_tokens
-        self._max_sentences = max_sentences
+        self._max_windows = max_windows
+        self._max_sentences = max_sentences or MAX_READ_SENTENCES
+        self._title_answers = title_answers
         self._show_titles = show_titles
         self._title_entities = title_entities
         self._cues = cues
@@ -98,12 +109,17 @@ class HotpotReader(QuestionReader):
     def prepare(self, question: Question, selection: Selection, training: bool = False) -> Example:
         titles = [title_key(question.paragraphs[index].title) for index in selection.read]
         asked, documents = self._annotator.annotate(
-            question, selection.read, titles if self._title_entities else (), self._show_titles
+            question,
+            selection.read,
+            titles if self._title_entities else (),
+            self._show_titles,
+            self._title_answers,
         )
         whole_question = len(asked.pieces.ids)
-        asked = asked.clipped(self._max_tokens // 3)
+        asked = shortened_question(asked, self._max_tokens // 3)
         prefix = len(asked.pieces.ids) + self.tokenizer.num_special
-        kept = fit_to_budget(asked, documents, self._max_tokens - prefix, self._max_sentences)
+        budget = self._max_windows * (self._max_tokens - prefix)
+        kept = fit_to_budget(asked, documents, budget, self._max_sentences)
         return SpanExample(
             question=without_unread_text(question, selection.read),
             selection=selection,
@@ -118,16 +134,16 @@ class HotpotReader(QuestionReader):
         if shuffler is not None:
             documents = shuffler.sample(documents, len(documents))
         passage = TokenSequence(self.tokenizer, example.asked, documents, (), self._title_entities)
-        answerable = np.zeros(len(passage.token_ids), dtype=bool)
-        for sentence, first in zip(passage.sentences[1:], passage.first_tokens[1:], strict=True):
-            _, starts, ends = sentence.pieces
-            answerable[first : first + len(starts)] = np.less(starts, ends)
-        graph = self._graph.build(passage.nodes)
+        graph = self._graph.build(passage.nodes_by_window(self._max_tokens))
         reading = Reading(example.question, example.selection, passage, graph, example.truncated)
         cues = cue_arrays(passage.nodes) if self._cues else {}
+        runs, answerable = np.array(passage.token_to_run), passage.answerable()
+        text = passage.text_field(
+            self._max_tokens, answerable=answerable, token_to_run=runs, **cues
+        )
         return Instance(
             {
-                "text": passage.text_field(self._max_tokens, answerable=answerable, **cues),
+                "text": text,
                 "labels": span_labels(example.question, passage),
                 **reading.graph_fields(),
             }

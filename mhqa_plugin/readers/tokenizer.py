@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -10,7 +11,7 @@ from tokenizers import Tokenizer
 from transformers import AutoTokenizer
 
 from mhqa_plugin.bundle import bundled
-from mhqa_plugin.corpus.text import ACCENTS, plain_spaces
+from mhqa_plugin.corpus.text import ACCENTS, plain_spaces, unbroken
 from mhqa_plugin.errors import InputError
 
 _CLUSTER = re.compile(rf" +|.[{ACCENTS}]*")
@@ -21,6 +22,13 @@ class Pieces(NamedTuple):
     # Character ranges in the text as given, without white space. A blank token's is empty.
     starts: list[int]
     ends: list[int]
+
+    def over(self, start: int, end: int) -> tuple[int, int]:
+        """The tokens that overlap a character range, the end excluded."""
+        return bisect_right(self.ends, start), bisect_left(self.starts, end)
+
+    def part(self, first: int, stop: int) -> "Pieces":
+        return Pieces(*(column[first:stop] for column in self))
 
 
 class OffsetTokenizer:
@@ -55,12 +63,15 @@ class OffsetTokenizer:
         """Neither the layout of a text nor the encoding of its accents changes a token."""
         # `</s>` in a user's text is text. Set here, since pickling drops the switch.
         self._backend.encode_special_tokens = True
-        return [self._tokenize(plain_spaces(text), leading_space) for text in texts]
+        return [self._tokenize(text, leading_space) for text in texts]
 
     def _tokenize(self, text: str, leading_space: bool) -> Pieces:
-        seen, firsts, stops = _tidied(text)
+        whole, origins = unbroken(text)
+        seen, firsts, stops = _tidied(plain_spaces(whole))
         if not seen:
             return Pieces([], [], [])
+        if len(whole) < len(text):
+            firsts, stops = [origins[at] for at in firsts], [origins[at - 1] + 1 for at in stops]
         if leading_space:
             seen, firsts, stops = f" {seen}", [firsts[0], *firsts], [firsts[0], *stops]
         # A blank token may start past the last character.

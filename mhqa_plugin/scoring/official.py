@@ -30,10 +30,17 @@ def _sentence_support(
     return overlap.set_overlap(ours, [(fold(str(name)), index) for name, index in facts])
 
 
+def _paragraph_support(prediction: Prediction, question: Question, known: bool) -> dict[str, float]:
+    if not (known and question.labels):
+        return {}
+    chosen = prediction.get("supporting_paragraphs") or []
+    return overlap.set_overlap(chosen, map(question.number_of, question.labels.gold)).named("sp_")
+
+
 def _hotpot(prediction: Prediction, question: Question, labels: Labels) -> dict[str, float]:
     answer = _best_answer(prediction, labels, overlap.hotpot_answer)
     if labels.facts is None:
-        return answer.named()
+        return answer.named() | _paragraph_support(prediction, question, labels.by_paragraph)
     support = _sentence_support(prediction, labels.facts, str)
     return answer.named() | support.named("sp_") | overlap.joint(answer, support).named("joint_")
 
@@ -43,28 +50,41 @@ def _2wiki(prediction: Prediction, question: Question, labels: Labels) -> dict[s
     scores = _best_answer(prediction, labels, overlap.hotpot_answer).named()
     if labels.facts is not None:
         scores |= _sentence_support(prediction, labels.facts, str.lower).named("sp_")
-    return scores
+    return scores | _paragraph_support(prediction, question, labels.by_paragraph)
 
 
 def _musique(prediction: Prediction, question: Question, labels: Labels) -> dict[str, float]:
     scores = _best_answer(prediction, labels, overlap.squad_answer).named()
-    if labels.gold:
-        chosen = prediction.get("supporting_paragraphs") or []
-        scores |= overlap.set_overlap(chosen, map(question.number_of, labels.gold)).named("sp_")
-    return scores
+    return scores | _paragraph_support(prediction, question, bool(labels.gold))
+
+
+def _squad(prediction: Prediction, question: Question, labels: Labels) -> dict[str, float]:
+    scores = _best_answer(prediction, labels, overlap.squad_answer).named()
+    return scores | _paragraph_support(prediction, question, labels.by_paragraph)
 
 
 def _wikihop(prediction: Prediction, question: Question, labels: Labels) -> dict[str, float]:
     return {"accuracy": float(prediction.get("answer") == labels.answers[0])}
 
 
-_SCORERS = {"hotpot": _hotpot, "2wiki": _2wiki, "musique": _musique, "wikihop": _wikihop}
+_SCORERS = {
+    "hotpot": _hotpot,
+    "2wiki": _2wiki,
+    "musique": _musique,
+    "squad": _squad,
+    "wikihop": _wikihop,
+}
 
 
 def score_question(prediction: Prediction, question: Question) -> dict[str, float]:
-    """Fractions by their official names; only those that the question has labels for."""
-    if question.labels is None or not question.labels.answers:
+    """Fractions by their official names; only those that the question has labels for.
+
+    An unanswerable question wants the empty answer, as in SQuAD 2. MuSiQue's script leaves it out.
+    """
+    if question.labels is None or (not question.labels.answers and question.dataset == "musique"):
         return {}
+    if not question.labels.answers:
+        return _best_answer(prediction, Labels(("",)), overlap.squad_answer).named()
     return _SCORERS[question.dataset](prediction, question, question.labels)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from mhqa_plugin.corpus import Question, fields
 from mhqa_plugin.corpus.files import file_values
-from mhqa_plugin.corpus.hotpot import parse_facts
+from mhqa_plugin.corpus.labels import parse_facts
 from mhqa_plugin.corpus.sources import Source, resolve
 from mhqa_plugin.errors import InputError, RecordError
 from mhqa_plugin.prediction import StoredLine

@@ -10,6 +10,7 @@ from allennlp.common.checks import ConfigurationError
 
 from mhqa_plugin.bundle import bundled
 from mhqa_plugin.corpus import Question
+from mhqa_plugin.selection.near_copies import with_near_copies
 from mhqa_plugin.selection.pair_features import pair_features
 from mhqa_plugin.selection.pool import narrowed_pool
 from mhqa_plugin.selection.selector import ParagraphSelector, Selection
@@ -71,7 +72,8 @@ class PairSelector(ParagraphSelector):
         return ScoredPairs(chains, scores[order].tolist())
 
     def select(self, question: Question) -> Selection:
-        return grow_selection(self.score_pairs(question).chains, self.num_paragraphs)
+        selection = grow_selection(self.score_pairs(question).chains, self.num_paragraphs)
+        return with_near_copies(question, selection)
 
 
 def grow_selection(chains: list[tuple[int, ...]], num_paragraphs: int) -> Selection:

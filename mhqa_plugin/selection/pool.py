@@ -7,7 +7,8 @@ from functools import cached_property
 from itertools import chain, pairwise
 
 from mhqa_plugin.corpus import Paragraph, Question
-from mhqa_plugin.corpus.text import bare_title, stems, words
+from mhqa_plugin.corpus.text import bare_title, stems, unbroken, words
+from mhqa_plugin.selection.near_copies import near_copies
 from mhqa_plugin.selection.selector import distinct_paragraphs
 
 # Beyond this many paragraphs, half of the places go to those that match the question best, and
@@ -21,7 +22,7 @@ class Bag:
 
     def __init__(self, index: int, paragraph: Paragraph) -> None:
         self.index = index
-        self.text = paragraph.text
+        self.text, _ = unbroken(paragraph.text)
         title = html.unescape(paragraph.title or "")
         self.title_words = words(bare_title(title))
         self.full_title_words = words(title)
@@ -49,8 +50,10 @@ def inverse_frequencies(bags: list[Bag]) -> dict[str, float]:
 
 
 def narrowed_pool(question: Question) -> list[Bag]:
-    """At most POOL_SIZE paragraphs, in time linear in their number."""
-    bags = [Bag(index, question.paragraphs[index]) for index in distinct_paragraphs(question)]
+    """At most POOL_SIZE paragraphs and no near copies, in time linear in their number."""
+    copies = near_copies(question)
+    indices = (index for index in distinct_paragraphs(question) if index not in copies)
+    bags = [Bag(index, question.paragraphs[index]) for index in indices]
     if len(bags) <= POOL_SIZE:
         return bags
     idf = inverse_frequencies(bags)

@@ -75,7 +75,8 @@ def test_inspect_counts_each_trouble(tmp_path):
         "question_has_no_edge": salzburg("Salzach.", "Yes.", question="which river?"),
     }
     items = [record(), *(item | {"_id": name} for name, item in troubles.items())]
-    report = output_of("inspect", CONFIG, write_lines(tmp_path / "data.jsonl", items))
+    data = write_lines(tmp_path / "data.jsonl", items)
+    report = output_of("inspect", CONFIG, data, "-o", '{"dataset_reader.max_windows": 1}')
     assert report["records"] == 11
     assert report["counts"] == dict.fromkeys([*troubles, "truncated"], 1) | {"no_paragraphs": 0}
     assert report["examples"]["answer_cut_off"] == ["answer_cut_off"]

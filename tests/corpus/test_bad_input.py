@@ -22,7 +22,7 @@ BAD_LINES = {
     "must be an object, not a number": "12",
     "text follows a value": json.dumps(record()) + "}",
     "a sentence where its title belongs": record(context=[["Lima is a city.", "It is big."]]),
-    "title must be text": record(context=[[float("nan"), ["Text."]]]),
+    "title must be text": record(context=[[True, ["Text."]]]),
     "Not valid JSON at line 2": '{"question": "Who?", "context": [["A", ["cut off',
     "Not valid JSON at line 4": '{"question": "Who?", "context": [',
     "'A' occurs twice": '{"question": "Who?", "context": {"A": "One.", "A": "Two."}}',
@@ -56,7 +56,7 @@ def test_a_bad_record_is_named_quickly_and_spares_its_neighbours(cause, tmp_path
         (json.dumps([record()]).encode()[:-1], "the file ends before its ]"),
         (gzip.compress(json.dumps([record()]).encode())[:-20], "cannot be read"),
         (b"PAR1 and no more", "not a readable parquet file"),
-        (b"question,answer\n" * 100_000, "record 1: Not valid JSON"),
+        (b"question,answer\n" * 100_000, "this is CSV"),
     ],
     ids=range(7),
 )
@@ -78,13 +78,11 @@ def test_a_file_in_another_encoding_says_so(tmp_path):
     ("name", "reader", "advice"),
     [
         ("wikihop_dev.json", "hotpot", "wikihop"),
-        ("2wiki_dev.json", "hotpot", "2wiki"),
-        ("musique_dev.jsonl", "2wiki", "musique"),
+        ("musique_dev.jsonl", "wikihop", "musique"),
         ("hotpot_dev.json", "wikihop", "hotpot"),
-        ("hotpot_dev.json", "musique", "hotpot"),
     ],
 )
-def test_a_file_of_another_data_set_is_refused_even_when_skipping(name, reader, advice):
+def test_a_file_for_the_other_kind_of_model_is_refused_even_when_skipping(name, reader, advice):
     with pytest.raises(InputError, match=f'Use the "{advice}" reader'):
         list(read_questions(DATA / name, reader, skip_bad_records=True))
 

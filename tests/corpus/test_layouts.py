@@ -102,7 +102,15 @@ def test_shards_by_list_pattern_and_folder_number_their_records_throughout(tmp_p
         assert list(read_questions(source)) == expected
 
 
-def test_a_hub_path_is_fetched(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("revision", "sent"),
+    [
+        ("v1", "v1"),
+        ("refs%2Fconvert%2Fparquet", "refs%2Fconvert%2Fparquet"),
+        ("refs/convert/parquet", "refs%2Fconvert%2Fparquet"),
+    ],
+)
+def test_a_hub_path_is_fetched(revision, sent, tmp_path, monkeypatch):
     from huggingface_hub import constants
 
     body, asked = FILES["parquet"], []
@@ -121,7 +129,7 @@ def test_a_hub_path_is_fetched(tmp_path, monkeypatch):
             self.wfile.write(body)
 
     with HTTPServer(("127.0.0.1", 0), Hub) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         address = f"http://127.0.0.1:{server.server_port}"
         template = address + "/{repo_id}/resolve/{revision}/{filename}"
         monkeypatch.setattr(constants, "ENDPOINT", address)
@@ -130,11 +138,13 @@ def test_a_hub_path_is_fetched(tmp_path, monkeypatch):
         monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
         monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path))
         try:
-            questions = list(read_questions("hf://datasets/owner/name@v1/distractor/dev.parquet"))
+            questions = list(
+                read_questions(f"hf://datasets/owner/name@{revision}/distractor/dev.parquet")
+            )
         finally:
             server.shutdown()
     assert questions == EXPECTED
-    assert asked[-1] == "/datasets/owner/name/resolve/v1/distractor/dev.parquet"
+    assert asked[-1] == f"/datasets/owner/name/resolve/{sent}/distractor/dev.parquet"
 
 
 @pytest.mark.parametrize(
@@ -151,21 +161,6 @@ def test_typed_forms(paragraphs, titles):
     question = parse_record({"question": "What?", "paragraphs": paragraphs})
     assert [question.name_of(index) for index in range(2)] == titles
     assert [p.sentences for p in question.paragraphs] == [["One.", " Two."], ["Three."]]
-
-
-def test_sentences_tile_any_text():
-    generator = random.Random(0)
-    for _ in range(200):
-        parts = ["Dr.", " ", "\n\n", "é", ". ", '"', "(", "😀", "\u00a0", "Yes!", "word "]
-        text = "".join(generator.choices(parts, k=generator.randrange(20)))
-        ends = sentence_ends(text)
-        assert list(ends) == sorted(set(ends))
-        assert ends[-1] == len(text) if text.strip() else ends == ()
-
-
-def test_an_opening_quote_stays_with_its_sentence():
-    question = parse_record({"question": "?", "context": 'It ended. "Help" came next.'})
-    assert question.paragraphs[0].sentences == ["It ended.", ' "Help" came next.']
 
 
 def test_sentence_labels_of_joined_paragraphs_are_not_trusted(tmp_path, caplog):

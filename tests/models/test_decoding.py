@@ -44,7 +44,9 @@ def test_support_rules(rule, facts):
 def test_confidence_is_the_type_times_the_span():
     assert decode(record())["confidence"] == pytest.approx(0.8)
     assert decode(record(answer="yes"))["confidence"] < 0.01
-    prediction = decode(record(), kinds=(0.1, 0.2, 0.7))
+    prediction = decode(
+        record(question="Was Mozart born in the city of Salzburg?"), kinds=(0.1, 0.2, 0.7)
+    )
     assert (prediction["answer"], prediction["confidence"]) == ("no", pytest.approx(0.7))
 
 

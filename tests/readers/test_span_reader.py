@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from mhqa_plugin.corpus import parse_record
-from mhqa_plugin.models.span_decoding import _character_range
+from mhqa_plugin.models.answer_text import answer_text
 from mhqa_plugin.readers import HotpotReader, MusiqueReader, TwoWikiReader
 from mhqa_plugin.readers.span_labels import answer_spans
 from mhqa_plugin.readers.tokenizer import OffsetTokenizer
@@ -50,9 +50,8 @@ def reader(request, checkpoint):
 def labelled_texts(reading):
     texts = []
     for first, last in answer_spans(reading.question, reading.passage):
-        place = _character_range(reading, reading.passage.token_to_node[first], first, last)
-        paragraph = reading.question.paragraphs[place["paragraph"]]
-        texts.append((paragraph.title, paragraph.text[place["start"] : place["end"]]))
+        found = answer_text(reading, first, last, 30)
+        texts.append((reading.question.paragraphs[found.span["paragraph"]].title, found.text))
     return texts
 
 
@@ -69,8 +68,7 @@ def test_labels_land_on_the_right_text(reader, quirk):
         if label == 1
     ]
     assert marked == [fact for fact in item["supporting_facts"] if fact[1] != 902]
-    assert len(reading.passage.token_ids) <= 512
-    assert len(reading.passage.nodes) <= 31
+    assert instance["text"].values["windows"].shape[1] <= 512
 
 
 def test_special_tokens_in_the_text_are_text():
@@ -106,7 +104,7 @@ def test_yes_no_and_lost_answers_have_no_span(reader, answer, kind):
 def test_an_endless_question_and_sentence_still_fit(reader):
     item = record(question="why " * 2000, context=[["A", ["word " * 5000]], SALZBURG])
     reading, instance = reading_of(reader, item)
-    assert instance["text"].values["windows"].shape[0] == 1
+    assert instance["text"].values["windows"].shape[1] <= 512
     assert {node.paragraph for node in reading.passage.nodes} == {-1, 0, 1}
 
 

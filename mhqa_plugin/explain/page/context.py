@@ -1,12 +1,13 @@
 """The paragraphs that were read, and the gold ones that were not."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
 from mhqa_plugin import moved
 from mhqa_plugin.corpus import Question
-from mhqa_plugin.explain.page.marking import Piece, marked_sentence
+from mhqa_plugin.explain.page.marking import Piece, marked_sentence, marked_title
 from mhqa_plugin.explain.page.wording import heading
 from mhqa_plugin.prediction import PredictionLine, place_of
 
@@ -42,6 +43,7 @@ class ShownParagraph:
     gold: bool
     score: float | None
     rows: list[Line | Fold]
+    title_pieces: Sequence[Piece] = ()
 
 
 @dataclass(frozen=True)
@@ -94,6 +96,7 @@ def describe_context(
                 gold=index in gold,
                 score=score,
                 rows=_rows(question, prediction, index, numbers, shown),
+                title_pieces=marked_title(question, prediction, index),
             )
         )
     others = (i for i in range(len(question.paragraphs)) if i not in read and i not in gold)

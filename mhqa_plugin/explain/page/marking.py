@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from mhqa_plugin.corpus import Question
+from mhqa_plugin.explain.page.wording import heading
 from mhqa_plugin.prediction import PredictionLine
 
 
@@ -20,8 +21,8 @@ def marked_sentence(
     text = question.paragraphs[paragraph].text[start:end]
     ranges = []
     span = prediction.get("answer_span")
-    if span and span["paragraph"] == paragraph and start <= span["start"] < end:
-        ranges.append((span["start"] - start, span["end"] - start, "answer"))
+    if span and span["paragraph"] == paragraph and span["start"] < end and start < span["end"]:
+        ranges.append((max(span["start"] - start, 0), min(span["end"], end) - start, "answer"))
     if question.candidates:
         ranges += _occurrences(prediction["answer"], text, "answer")
     gold = question.labels.answers[0] if question.labels and question.labels.answers else ""
@@ -38,6 +39,14 @@ def marked_sentence(
         pieces += [Piece(text[done:first]), Piece(text[first:last], mark)]
         done = last
     return [piece for piece in (*pieces, Piece(text[done:])) if piece.text]
+
+
+def marked_title(question: Question, prediction: PredictionLine, paragraph: int) -> list[Piece]:
+    span, title = prediction.get("answer_title_span"), question.paragraphs[paragraph].title
+    if not (span and title and span["paragraph"] == paragraph):
+        return [Piece(heading(question.name_of(paragraph)))]
+    start, end = span["start"], span["end"]
+    return [Piece(title[:start]), Piece(title[start:end], "answer"), Piece(title[end:])]
 
 
 def _occurrences(phrase: str, text: str, mark: str) -> list[tuple[int, int, str]]:

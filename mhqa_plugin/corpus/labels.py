@@ -1,0 +1,103 @@
+"""A record's labels, however partial: answers, their places, gold paragraphs and sentences."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from mhqa_plugin.corpus import fields
+from mhqa_plugin.corpus.contexts import Context
+from mhqa_plugin.corpus.matching import find_answer
+from mhqa_plugin.corpus.question import Fact, Labels, Paragraph, Place, Question
+from mhqa_plugin.corpus.text import plain_spaces
+from mhqa_plugin.errors import RecordError
+
+# More marks than annotators make. Each costs a search of its paragraph.
+_MOST_PLACES = 20
+
+
+def labels_of(record: fields.Record, question: Question, context: Context) -> Labels | None:
+    answers = fields.answers_of(record)
+    if _is_unanswerable(record, answers):
+        return Labels(answers=())
+    if not answers:
+        return None
+    listed = fields.first_present(record, "supporting_facts")
+    titled = any(paragraph.title is not None for paragraph in question.paragraphs)
+    if facts := () if listed is None else parse_facts(listed, numbers_are_titles=titled):
+        names = {name for name, _ in facts}
+        gold = _named(question, names)
+        # Sentence numbers refer to someone's split. For plain text, that split is lost.
+        trusted = all(question.paragraphs[index].given_ends is not None for index in gold)
+        return Labels(answers, facts if trusted else None, gold, len(names))
+    places = tuple(dict.fromkeys(_places(record, question.paragraphs)))
+    if titles := fields.first_present(record, "supporting_titles"):
+        titles = fields.as_list(titles, '"supporting_titles"')
+        names = {fields.as_label(title, 'Each of "supporting_titles"') for title in titles}
+        return Labels(answers, None, _named(question, names), len(names), places)
+    flagged = tuple(
+        index
+        for index, item in enumerate(context.objects)
+        if _flag(item.get("is_supporting"), "is_supporting")
+    )
+    gold = flagged or tuple(range(context.num_positive))
+    return Labels(answers, None, gold, len(gold), places, by_paragraph=bool(flagged))
+
+
+def _flag(value: Any, key: str) -> bool | None:
+    if value is None or value != value:
+        return None
+    if value not in (True, False):
+        raise RecordError(f'"{key}" must be true or false, without quotes.')
+    return bool(value)
+
+
+def _is_unanswerable(record: fields.Record, answers: tuple[str, ...]) -> bool:
+    columns = record.get("answers")
+    return (
+        _flag(record.get("is_impossible"), "is_impossible") is True
+        or _flag(record.get("answerable"), "answerable") is False
+        # The hub's SQuAD 2 has no flag, only empty columns.
+        or (isinstance(columns, Mapping) and columns.get("text") == [])
+        or {answer.strip(" .").lower() for answer in answers} == {"unanswerable"}
+    )
+
+
+def _named(question: Question, names: set[Any]) -> tuple[int, ...]:
+    gold: dict[tuple[str | None, str], int] = {}
+    for index, paragraph in enumerate(question.paragraphs):
+        if question.name_of(index) in names:
+            # 2WikiMultihopQA repeats paragraphs; the first copy stands for all.
+            gold.setdefault((paragraph.title, plain_spaces(paragraph.text)), index)
+    return tuple(gold.values())
+
+
+def _places(record: fields.Record, paragraphs: tuple[Paragraph, ...]) -> Iterator[Place]:
+    """SQuAD's and MRQA's offsets count in the whole context, and are often a little off."""
+    if not isinstance(fields.first_present(record, "context", "passage"), str):
+        return
+    for text, start in fields.marked_answers(record)[:_MOST_PLACES]:
+        inside = [i for i, p in enumerate(paragraphs) if (p.offset or 0) <= start]
+        if not inside:
+            continue
+        paragraph = paragraphs[inside[-1]]
+        start -= paragraph.offset or 0
+        if text == text.strip() and paragraph.text.startswith(text, start):
+            yield inside[-1], start, start + len(text)
+        elif spans := [match.span() for match in find_answer(text, paragraph.text)]:
+            yield inside[-1], *min(spans, key=lambda span: abs(span[0] - start))
+
+
+def parse_facts(listed: Any, numbers_are_titles: bool = False) -> tuple[Fact, ...]:
+    what = '"supporting_facts"'
+    if isinstance(listed, Mapping):
+        listed = fields.as_rows(listed, ("title", "sent_id"), what)
+    facts: list[Fact] = []
+    for fact in fields.as_list(listed, what):
+        if isinstance(fact, Mapping):
+            fact = (fact.get("title"), fact.get("sent_id"))
+        if not isinstance(fact, list | tuple) or len(fact) != 2:
+            raise RecordError(f"Each of {what} must be a [title, sentence index] pair.")
+        name, index = fact
+        if type(name) is not int or numbers_are_titles:
+            name = fields.as_label(name, f"A title in {what}")
+        facts.append((name, fields.as_index(index, f"A sentence index in {what}")))
+    return tuple(facts)

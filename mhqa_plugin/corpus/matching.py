@@ -1,0 +1,44 @@
+"""Finds a labelled answer in a text that may spell it with other code points."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+from mhqa_plugin.corpus.text import plain_spaces, unbroken
+
+_MARKS = str.maketrans(
+    dict.fromkeys("‘’‚‛′ʼ´`", "'")
+    | dict.fromkeys("“”„‟″«»", '"')
+    | dict.fromkeys("‐‑‒–—―−", "-")
+    | dict.fromkeys("\u00ad\u200b\u200e\u200f\u2060\ufeff", "")
+)
+_ANYTHING = re.compile(".*", re.DOTALL)
+
+
+@lru_cache(maxsize=4096)
+def _plain_letter(letter: str) -> str:
+    return unicodedata.normalize("NFKD", letter.translate(_MARKS)).casefold()
+
+
+def _plain(text: str) -> tuple[str, list[int]]:
+    """The text in one spelling, and the place in `text` of each of its characters."""
+    whole, origins = unbroken(text)
+    letters = list(map(_plain_letter, plain_spaces(whole)))
+    return "".join(letters), [at for at, part in zip(origins, letters, strict=True) for _ in part]
+
+
+def find_answer(answer: str, text: str) -> list[re.Match[str]]:
+    """Ignores case, spacing, Unicode forms, ligatures, broken words, and kinds of quote or dash."""
+    spaced = plain_spaces(text)
+    if (text + answer).isascii() and "-\n" not in (text + answer).replace("\r", "\n"):
+        pattern = " +".join(map(re.escape, answer.split()))
+        return list(re.finditer(pattern, spaced, re.IGNORECASE)) if pattern else []
+    plain, origins = _plain(text)
+    pattern = " +".join(map(re.escape, _plain(answer)[0].split()))
+    spans = [
+        (origins[match.start()], origins[match.end() - 1] + 1)
+        for match in (re.finditer(pattern, plain) if pattern else ())
+        # `Jose` is not in `José`.
+        if not any(map(unicodedata.combining, plain[match.end() : match.end() + 1]))
+    ]
+    return [match for span in spans if (match := _ANYTHING.match(spaced, *span))]

@@ -1,0 +1,85 @@
+"""What a question asks for, and where its answer stands."""
+
+import random
+import unicodedata
+
+import pytest
+
+from mhqa_plugin.corpus.asking import takes_yes_or_no
+from mhqa_plugin.corpus.matching import find_answer
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "Is Tema a port?",
+        "didn't the kestrel sink",
+        "Are the Kestrel, which sank, and the Petrel both ferries?",
+        "The Kestrel, which sank, and the Petrel are both ferries?",
+        "When it sank, was the Kestrel insured?",
+        "I know who built it. Did she own it?",
+        "Is either Tema or Lomé larger than Accra?",
+        "Can you tell me if Tema is a port?",
+        "Yes or no: the man who built it died?",
+        "Tema is a port, right?",
+        "Ist Tema ein Hafen?",
+    ],
+)
+def test_these_take_yes_or_no(question):
+    assert takes_yes_or_no(question)
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "When was the Kestrel built?",
+        "how many sank",
+        "What's her port?",
+        "In which year did both sink?",
+        "The Kestrel and the Petrel are both what?",
+        "The Kestrel, a ferry, was built by whom?",
+        "Is it old? Who built it?",
+        "Who directed Hush! The Musical?",
+        "Name the skipper of the Kestrel.",
+        "Do you know where it sank?",
+        "Was the Kestrel or the Petrel built first?",
+        "Will Mensah starred in which film?",
+        "The Kestrel was once known as?",
+    ],
+)
+def test_these_do_not(question):
+    assert not takes_yes_or_no(question)
+
+
+@pytest.mark.parametrize(
+    ("answer", "written"),
+    [
+        ("Zoë Åberg", unicodedata.normalize("NFD", "Zoë Åberg")),
+        (unicodedata.normalize("NFD", "Lomé"), "LOMÉ"),
+        ("Sheffield office", "Shefﬁeld ofﬁce"),
+        ('d\'Arcy "Red" Quill', "d’Arcy “Red”\u00a0Quill"),
+        ("1902-1910", "1902–1910"),
+        ("Kestrel Two", "Kes-\ntrel\n Two"),
+        ("Kestrel", "Kes\u00adtrel"),
+        ("STRASSE", "Straße"),
+    ],
+)
+def test_an_answer_is_found_however_it_is_encoded(answer, written):
+    text = f"İ 😀 ﬁ: {written}."
+    assert [text[slice(*match.span())] for match in find_answer(answer, text)] == [written]
+
+
+def test_an_accent_is_not_ignored():
+    for form in ("NFC", "NFD"):
+        assert find_answer("Lome", unicodedata.normalize(form, "Lomé")) == []
+
+
+def test_any_run_of_words_is_found_in_its_place():
+    generator = random.Random(0)
+    for _ in range(300):
+        parts = generator.choices(["é", "e\u0301", "ﬁx", "İz", "😀", "ß", "a’b", "x"], k=8)
+        first = generator.randrange(7)
+        start, answer = len(" ".join([*parts[:first], ""])), " ".join(parts[first : first + 2])
+        spans = [match.span() for match in find_answer(answer, " ".join(parts))]
+        # An equal run that overlaps this one may take its turn.
+        assert any(a < start + len(answer) and start < b for a, b in spans)

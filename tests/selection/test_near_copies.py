@@ -1,0 +1,34 @@
+import itertools
+
+import pytest
+
+from mhqa_plugin.corpus import parse_record
+from mhqa_plugin.selection import PairSelector
+from mhqa_plugin.selection.near_copies import near_copies
+
+HOP = "The Kestrel ferry is piloted by Nia Osei on most days."
+CHUNKS = [HOP, f"{HOP} It carries forty cars.", f"Tides are low. {HOP}"]
+SECOND, OTHER = "Osei was raised in Tema.", "Eels swim to Bermuda."
+
+
+def asked(paragraphs, question="Where was the pilot of the Kestrel ferry raised?"):
+    return parse_record({"question": question, "paragraphs": paragraphs})
+
+
+@pytest.mark.parametrize("title", [lambda n: None, lambda n: "log.pdf", lambda n: f"chunk {n}"])
+def test_copies_of_the_first_hop_leave_room_for_the_second(title):
+    for texts in itertools.permutations([*CHUNKS, SECOND, OTHER]):
+        selection = PairSelector().select(asked([[title(n), t] for n, t in enumerate(texts)]))
+        # The copy that adds nothing is not read; the one with words of its own is.
+        assert {texts[index] for index in selection.read} == {*CHUNKS[1:], SECOND}
+        assert sorted(selection.ranking) == list(range(5))
+
+
+def test_a_chunk_with_more_of_the_question_is_no_copy():
+    assert near_copies(asked([f"{HOP} Cars wait.", "Nia Osei on most days was raised up."])) == {}
+
+
+def test_articles_on_two_subjects_are_no_copies():
+    villages = {name: f"{name} is a village in the hills of the north." for name in ("Aba", "Ebo")}
+    assert near_copies(asked(villages, "Which is a village?")) == {}
+    assert near_copies(asked(list(villages.values()), "Are Aba and Ebo villages?")) == {}
