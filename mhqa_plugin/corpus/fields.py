@@ -37,7 +37,8 @@ def first_present(record: Record, *keys: str) -> Any:
 
 
 def missing(record: Record, key: str) -> NoLayout:
-    return NoLayout(f'"{key}" is missing. {nearest_layout(record)}')
+    keys = [name for name in record if first_present(record, name) is not None]
+    return NoLayout(f'"{key}" is missing. {nearest_layout(keys)}')
 
 
 def required(record: Record, *keys: str) -> Any:

@@ -6,13 +6,15 @@ from collections.abc import Iterator
 from mhqa_plugin.corpus.question import Paragraph
 
 _MRQA_MARK = re.compile(r"\[(?:PAR|DOC|TLE|SEP)\]")
-_LONGBENCH_HEAD = re.compile(r"^Passage \d+:\r?\n(?:([^\r\n]{0,300})\r?\n(?!Passage \d+:))?", re.M)
+_PASSAGE = r"[^\S\n]{0,9}Passage\s\d{1,6}:[^\S\n]{0,9}\n"
+_LONGBENCH_HEAD = re.compile(rf"^{_PASSAGE}(?:(?!{_PASSAGE})(.{{0,300}})\n)?", re.MULTILINE)
 
 
 def _piece(context: str, title: str | None, start: int, end: int) -> Iterator[Paragraph]:
     text = context[start:end]
     if text.strip():
-        yield Paragraph(title or None, text.strip(), offset=end - len(text.lstrip()))
+        title = (title or "").strip() or None
+        yield Paragraph(title, text.strip(), offset=end - len(text.lstrip()))
 
 
 def is_mrqa(context: str) -> bool:
@@ -25,14 +27,14 @@ def mrqa_paragraphs(context: str) -> Iterator[Paragraph]:
     ends = [*(mark.start() for mark in marks[1:]), len(context)]
     for mark, end in zip(marks, ends, strict=True):
         if mark[0] == "[TLE]":
-            title = context[mark.end() : end].strip()
+            title = context[mark.end() : end]
             continue
         title = None if mark[0] == "[DOC]" else title
         yield from _piece(context, title, mark.end(), end)
 
 
 def is_longbench(context: str) -> bool:
-    return bool(_LONGBENCH_HEAD.match(context))
+    return bool(_LONGBENCH_HEAD.match(context.lstrip()))
 
 
 def longbench_paragraphs(context: str) -> Iterator[Paragraph]:

@@ -1,12 +1,12 @@
 """A record's labels, however partial: answers, their places, gold paragraphs and sentences."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from mhqa_plugin.corpus import fields
 from mhqa_plugin.corpus.contexts import Context
-from mhqa_plugin.corpus.matching import find_answer
-from mhqa_plugin.corpus.question import Fact, Labels, Paragraph, Place, Question
+from mhqa_plugin.corpus.matching import find_answer, same_spelling
+from mhqa_plugin.corpus.question import Fact, Labels, Name, Paragraph, Place, Question
 from mhqa_plugin.corpus.text import plain_spaces
 from mhqa_plugin.errors import RecordError
 
@@ -23,7 +23,9 @@ def labels_of(record: fields.Record, question: Question, context: Context) -> La
     listed = fields.first_present(record, "supporting_facts")
     titled = any(paragraph.title is not None for paragraph in question.paragraphs)
     if facts := () if listed is None else parse_facts(listed, numbers_are_titles=titled):
-        names = {name for name, _ in facts}
+        as_given = _as_in_context(question, [name for name, _ in facts])
+        facts = tuple((as_given[name], number) for name, number in facts)
+        names = set(as_given.values())
         gold = _named(question, names)
         # Sentence numbers refer to someone's split. For plain text, that split is lost.
         trusted = all(question.paragraphs[index].given_ends is not None for index in gold)
@@ -31,7 +33,8 @@ def labels_of(record: fields.Record, question: Question, context: Context) -> La
     places = tuple(dict.fromkeys(_places(record, question.paragraphs)))
     if titles := fields.first_present(record, "supporting_titles"):
         titles = fields.as_list(titles, '"supporting_titles"')
-        names = {fields.as_label(title, 'Each of "supporting_titles"') for title in titles}
+        titles = [fields.as_label(title, 'Each of "supporting_titles"') for title in titles]
+        names = set(_as_in_context(question, titles).values())
         return Labels(answers, None, _named(question, names), len(names), places)
     flagged = tuple(
         index
@@ -43,7 +46,7 @@ def labels_of(record: fields.Record, question: Question, context: Context) -> La
 
 
 def _flag(value: Any, key: str) -> bool | None:
-    if value is None or value != value:
+    if value in (None, ()) or value != value:
         return None
     if value not in (True, False):
         raise RecordError(f'"{key}" must be true or false, without quotes.')
@@ -61,7 +64,16 @@ def _is_unanswerable(record: fields.Record, answers: tuple[str, ...]) -> bool:
     )
 
 
-def _named(question: Question, names: set[Any]) -> tuple[int, ...]:
+def _as_in_context(question: Question, names: Sequence[Name]) -> dict[Name, Name]:
+    """A label's title may differ from its paragraph's in spaces, quotes or Unicode form."""
+    titles = [paragraph.title for paragraph in question.paragraphs if paragraph.title]
+    absent = {name for name in names if isinstance(name, str)}.difference(titles)
+    spelled = {same_spelling(title): title for title in reversed(titles)} if absent else {}
+    found: dict[Name, Name] = {name: spelled.get(same_spelling(name), name) for name in absent}
+    return {name: found.get(name, name) for name in names}
+
+
+def _named(question: Question, names: set[Name]) -> tuple[int, ...]:
     gold: dict[tuple[str | None, str], int] = {}
     for index, paragraph in enumerate(question.paragraphs):
         if question.name_of(index) in names:

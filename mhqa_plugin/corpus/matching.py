@@ -27,6 +27,11 @@ def _plain(text: str) -> tuple[str, list[int]]:
     return "".join(letters), [at for at, part in zip(origins, letters, strict=True) for _ in part]
 
 
+def same_spelling(title: str) -> str:
+    """Equal for titles that differ only in how they are encoded. Case still tells them apart."""
+    return " ".join(unicodedata.normalize("NFKC", title.translate(_MARKS)).split())
+
+
 def find_answer(answer: str, text: str) -> list[re.Match[str]]:
     """Ignores case, spacing, Unicode forms, ligatures, broken words, and kinds of quote or dash."""
     spaced = plain_spaces(text)

@@ -92,7 +92,8 @@ def parse_record(
         flat = flattened(record)
         name = _parser_for(flat, dataset)
         if not read_labels:
-            flat = {key: None if key in LABEL_KEYS else value for key, value in flat.items()}
+            # The keys stay, for a message about the layout to list.
+            flat = {key: () if key in LABEL_KEYS else value for key, value in flat.items()}
         if name in PARSERS:
             question = PARSERS[name](flat, record_id)
         else:

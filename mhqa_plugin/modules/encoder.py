@@ -134,7 +134,7 @@ class Encoder(nn.Module, Registrable):
         rows = max(self._tokens_per_pass // columns[0].size(1), 1)
         parts = list(zip(*(column.split(rows) for column in columns), strict=True))
         encode: Callable[..., Tensor] = self.encode_windows
-        saves_anyway = self.transformer.is_gradient_checkpointing
+        saves_anyway = self.transformer.is_activation_checkpointing
         if recompute and len(parts) > 1 and self.training and not saves_anyway:
             encode = partial(checkpoint, encode, use_reentrant=False)
         return torch.cat([encode(*part) for part in parts])

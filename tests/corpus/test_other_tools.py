@@ -179,6 +179,18 @@ def test_several_answers_score_as_the_best_by_their_own_data_sets_rule():
     assert (scores["f1"], scores["joint_f1"]) == (0, 0)
 
 
+def test_a_supporting_title_is_matched_across_encodings_and_not_across_case():
+    context = [["Zoe\u0308’s\u00a0Boat ", ["It sank."]], ["TEMA", ["A port."]]]
+    names = ["Zoë's Boat", "Tema"]
+    for labels in (
+        {"supporting_facts": [[name, 0] for name in names]},
+        {"supporting_titles": names},
+    ):
+        question = parse_record(PLAIN | {"context": context, "answer": "sank"} | labels)
+        assert (question.labels.gold, question.labels.num_gold) == ((0,), 2)
+        assert question.is_supporting(0, 0) is not False
+
+
 def test_flagged_paragraphs_are_scored_as_support():
     question = parse_record(LAYOUTS["IRCoT"][0][0])
     assert score_question({"supporting_paragraphs": [1, 2]}, question)["sp_f1"] == 0.5

@@ -25,7 +25,7 @@ CASES = {
     "bullets": "Bring three things:¦\n- a rope.¦\n* a lamp¦\n  • dry socks",
     "numbers": "Steps¦\n1. Open the valve.¦\n2. Wait.¦ Then close it.¦\n(c) Sign the log",
     "first marker": "1. Open the valve.¦ Wait.",
-    "wrapped item": "- The valve on the north wall is checked by\n  Nia Osei each week.¦\n- No more.",
+    "wrapped item": "- The valve on the north wall is checked by\n  Nia Osei weekly.¦\n- No more.",
     "fields": "Boat: Kestrel¦\nSkipper: Nia Osei¦\nHome port: Tema",
     "small fields": "boat: kestrel¦\nskipper: nia osei¦\nnote: it is for sale.",
     "names": "Nia Osei¦\nHarbour Pilot¦\nTema",

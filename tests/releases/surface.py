@@ -25,15 +25,19 @@ def _is_ours(value):
     return str(getattr(value, "__module__", "")).startswith("mhqa_plugin")
 
 
-def describe(value):
-    """Maps "" to the arguments of a function or class, and each public member to its own."""
+def describe(value, also=()):
+    """Maps "" to the arguments of a function or class, and each public member to its own.
+
+    The members are those that we define, and those in `also` wherever they come from.
+    """
     if not (_is_ours(value) and (inspect.isfunction(value) or inspect.isclass(value))):
         return {}
     owners = [owner for owner in getattr(value, "__mro__", ()) if _is_ours(owner)]
     described = {}
     if not owners or any(vars(owner).keys() & {"__init__", "__new__"} for owner in owners):
         described[""] = _arguments(value)
-    for name in sorted({name for owner in owners for name in vars(owner) if name[0] != "_"}):
+    own = {name for owner in owners for name in vars(owner) if name[0] != "_"}
+    for name in sorted(own | {name for name in also if hasattr(value, name)}):
         member = getattr(value, name)
         is_method = inspect.isfunction(member) or inspect.ismethod(member)
         described[name] = _arguments(member) if is_method else None

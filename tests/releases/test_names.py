@@ -48,7 +48,7 @@ def test_imports_and_arguments(released):
     for path, names in released["imports"].items():
         module = importlib.import_module(path)
         for name, members in names.items():
-            now = surface.describe(getattr(module, name))
+            now = surface.describe(getattr(module, name), also=members)
             broken += [
                 f"{path}.{name}.{member}"
                 for member, then in members.items()
