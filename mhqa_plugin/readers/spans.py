@@ -25,6 +25,7 @@ from mhqa_plugin.readers.sequence import Reading, TokenSequence
 from mhqa_plugin.readers.span_labels import span_labels
 from mhqa_plugin.readers.truncation import fit_to_budget
 from mhqa_plugin.selection import GoldSelector, PairSelector, ParagraphSelector, Selection
+from mhqa_plugin.selection.near_copies import near_copies
 
 TRAINING_CONTEXTS = ("gold", "gold_and_distractor", "selected")
 
@@ -34,6 +35,18 @@ class SpanExample(Example):
     asked: Sentence
     documents: list[Document]
     truncated: bool
+
+
+def _without_repeats(question: Question, documents: list[Document]) -> list[Document]:
+    """Of a near copy that is read beside its original, only the sentences that are its own."""
+    copies = near_copies(question)
+    texts = {d.paragraph: {sentence.text.strip() for sentence in d.sentences} for d in documents}
+    kept = []
+    for document in documents:
+        read = texts.get(copies.get(document.paragraph, -1), set())
+        if own := [s for s in document.sentences if s.text.strip() not in read]:
+            kept.append(document._replace(sentences=own))
+    return kept
 
 
 @DatasetReader.register("hotpot")
@@ -115,6 +128,8 @@ class HotpotReader(QuestionReader):
             self._show_titles,
             self._title_answers,
         )
+        if not training:  # A repeated sentence may be the one that is labelled.
+            documents = _without_repeats(question, documents)
         whole_question = len(asked.pieces.ids)
         asked = shortened_question(asked, self._max_tokens // 3)
         prefix = len(asked.pieces.ids) + self.tokenizer.num_special

@@ -3,8 +3,10 @@ import itertools
 import pytest
 
 from mhqa_plugin.corpus import parse_record
+from mhqa_plugin.readers import HotpotReader
 from mhqa_plugin.selection import PairSelector
 from mhqa_plugin.selection.near_copies import near_copies
+from tests.helpers import TINY
 
 HOP = "The Kestrel ferry is piloted by Nia Osei on most days."
 CHUNKS = [HOP, f"{HOP} It carries forty cars.", f"Tides are low. {HOP}"]
@@ -22,6 +24,14 @@ def test_copies_of_the_first_hop_leave_room_for_the_second(title):
         # The copy that adds nothing is not read; the one with words of its own is.
         assert {texts[index] for index in selection.read} == {*CHUNKS[1:], SECOND}
         assert sorted(selection.ranking) == list(range(5))
+
+
+def test_a_repeated_sentence_is_read_once():
+    instance = HotpotReader(TINY).text_to_instance(asked([*CHUNKS, SECOND, OTHER]))
+    reading = instance["metadata"].metadata
+    texts = sorted(node.text.strip() for node in reading.passage.nodes[1:])
+    assert texts == sorted([HOP, SECOND, "It carries forty cars.", "Tides are low."])
+    assert not reading.truncated
 
 
 def test_a_chunk_with_more_of_the_question_is_no_copy():
