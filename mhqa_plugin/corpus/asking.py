@@ -3,72 +3,85 @@
 import re
 
 from mhqa_plugin.corpus.sentences import sentence_ends
-from mhqa_plugin.corpus.text import words
+from mhqa_plugin.corpus.text import content_words, words
 
 _AUXILIARY = (
     r"(?:am|is|are|was|were|do|does|did|has|have|had|can|could|will|would|shall|should|may|might"
-    r"|must|cannot|won|isn|aren|wasn|weren|don|doesn|didn|hasn|haven|couldn|wouldn|shouldn)"
+    r"|must|cannot|(?:won|isn|aren|wasn|weren|don|doesn|didn|hasn|haven|couldn|wouldn|shouldn) t)"
 )
 _ASKING = r"(?:what|which|who|whom|whose|when|where|why|how)"
+_PREPOSITION = r"(?:in|on|at|of|for|by|to|with|from|under|during|since|until|about|and|so|but)"
+_RANKING = (
+    r"(?:first|last|earlier|later|older|younger|newer|larger|smaller|bigger|longer|shorter|taller"
+    r"|higher|lower|further|farther|closer|more|most|less|fewer)"
+)
+_ORDER = r"(?:please )?(?:name|list|give|state|identify|find|describe|explain|tell|show)\b"
+
 _VERB_FIRST = re.compile(rf"{_AUXILIARY}\b")
 _ASKS_FIRST = re.compile(
-    rf"(?:\w+ )?(?:what|which|who|whom|whose|why|how)\b|(?:when|where) {_AUXILIARY}\b"
+    rf"(?:{_PREPOSITION} )?"
+    rf"(?:(?:what|which|who|whom|whose|why|how)\b|(?:when|where) {_AUXILIARY}\b)"
 )
-_RANKING = frozenset(
-    """first last earlier later older younger newer larger smaller bigger longer shorter taller
-    higher lower further farther closer more most less fewer""".split()  # noqa: SIM905
+# Where such a word cannot be the `who` of "the man who".
+_ASKS_LATER = re.compile(
+    rf"\b(?:what|how)\b|\b(?:{_PREPOSITION}|{_AUXILIARY}) (?:which|whom)\b|\b{_ASKING}(?: \w+)?$"
 )
-_FOR_YES_OR_NO = re.compile(r"\b(?:yes or no|yes no|true or false|true false|whether)\b")
-# "Do you know who..." asks who.
-_POLITE = re.compile(
-    rf"{_AUXILIARY} (?:you|anyone|anybody|someone|somebody) (?:please )?"
-    r"(?:(?:know|remember|recall|tell|say|explain|find out|check)(?: me| us)? |(?=name |list ))"
+_SAYS_YES_OR_NO = re.compile(r"\b(?:yes or no|yes no|true or false|true false)\b")
+# "Do you know who..." and "Tell me the year..." ask for more than a yes.
+_REQUEST = re.compile(
+    rf"{_ORDER}|{_AUXILIARY} (?:you|anyone|anybody|someone|somebody) "
+    rf"(?:{_ORDER}|(?:\w+ ){{0,3}}(?:know|remember|recall|say|check) {_ASKING}\b)"
 )
-_ORDER = re.compile(r"(?:please )?(?:name|list|give|state|identify|find|describe|explain)\b")
+_COURTESIES = frozenset(
+    "help know please thanks idea ideas anyone anybody someone tell me thoughts clue".split()  # noqa: SIM905
+)
 
 
 def asking_part(question: str) -> tuple[int, int]:
-    """The last sentence with a question mark or, if there is none, the last sentence."""
+    """The last sentence with a question mark, or else the last, passing over "Can you help?"."""
     ends = sentence_ends(question) or (len(question),)
-    spans = list(zip((0, *ends), ends, strict=False))
-    return next((s for s in reversed(spans) if "?" in question[s[0] : s[1]]), spans[-1])
+    spans = list(zip((0, *ends), ends, strict=False))[::-1]
+
+    def merit(span: tuple[int, int]) -> tuple[bool, bool]:
+        sentence = question[span[0] : span[1]]
+        found = content_words(sentence)
+        return not (found and found <= _COURTESIES), "?" in sentence
+
+    return max(spans, key=merit)
 
 
 def takes_yes_or_no(question: str) -> bool:
     """False only where the wording asks for something else, so also True in other languages."""
     start, end = asking_part(question)
-    whole = " ".join(words(question))
-    clauses = [" ".join(words(clause)) for clause in re.split("[,;:]", question[start:end])]
+    part, whole = question[start:end].strip(), " ".join(words(question))
+    clauses = [" ".join(words(clause)) for clause in re.split("[,;:]", part)]
     asked = " ".join(filter(None, clauses))
-    if _FOR_YES_OR_NO.search(whole):
+    if _SAYS_YES_OR_NO.search(whole):
         return True
-    if polite := _POLITE.match(asked):
-        return not (re.match(_ASKING, rest := asked[polite.end() :]) or _ORDER.match(rest))
+    if _ASKS_FIRST.match(clauses[0]):
+        return False
+    if _REQUEST.match(asked):
+        return bool(re.search(r"\b(?:if|whether)\b", asked))
     if _VERB_FIRST.match(asked):
         # "Will Smith starred in what?" only seems to open with a verb.
-        is_name = re.match(r"(?:will|may|don|won|can|do) .*\b(?:what|which|whom)\b", asked)
-        return not (is_name or _is_choice(question[start:end]))
-    if _ORDER.match(asked) or _ASKS_FIRST.match(clauses[0]):
-        return False
+        is_name = re.match(r"(?:Will|May) [A-Z]", part) and _ASKS_LATER.search(asked)
+        return not (is_name or _is_choice(part))
     # "When it closed, was the mill old?"
-    for place, clause in enumerate(clauses):
-        if _VERB_FIRST.match(clause):
-            return not re.search(rf"\b{_ASKING}\b", " ".join(clauses[place:]))
+    if any(map(_VERB_FIRST.match, clauses)):
+        return not _ASKS_LATER.search(asked)
     # A mark inside a title may have cut off the start: "Who directed Help! The Movie?"
     if _ASKS_FIRST.match(whole) or re.search(r"\b(?:as|by|of|named|called)$", asked):
         return False
-    return not re.search(rf"\b{_ASKING}\b", asked) or _compares(asked)
+    # In "A, who sings, and B are both Danish?" it only describes.
+    compares = re.search(r"\b(?:both|same)\b(.*)", asked)
+    if compares and not re.search(r"\b(?:what|how)\b", asked):
+        asked = compares[1]
+    return not re.search(rf"\b{_ASKING}\b", asked)
 
 
 def _is_choice(asked: str) -> bool:
-    """As in "Is Alder or Birch older?". Words in capitals belong to titles."""
-    small = set(re.findall(r"\b[a-z]+\b", asked))
-    return (
-        "or" in small and not small & {"either", "than", "both", "not"} and bool(small & _RANKING)
-    )
-
-
-def _compares(asked: str) -> bool:
-    """A statement about two things, whose `who` or `which` only describes one of them."""
-    open_ended = rf"\b(?:what|how)\b|\b(?:both|same)\b.* {_ASKING}\b"
-    return bool(re.search(r"\b(?:both|same)\b", asked)) and not re.search(open_ended, asked)
+    """As in "Is Alder or Birch older?", and not "Is Ada 18 or older?". Capitals mark titles."""
+    asked = re.sub(rf"\bor {_RANKING}\b", "", asked)
+    if re.search(r"\b(?:either|than|both|not)\b", asked):
+        return False
+    return bool(re.search(r"\bor\b", asked) and re.search(rf"\b{_RANKING}\b", asked))

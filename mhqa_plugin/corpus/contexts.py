@@ -14,23 +14,42 @@ class Context(NamedTuple):
     paragraphs: tuple[Paragraph, ...]
     # Each paragraph as the record gives it, if that is an object, or else nothing.
     objects: list[fields.Record]
-    # How many of the first paragraphs are gold by the key that they stand under.
-    num_positive: int = 0
+    # The paragraphs that are gold by the key that they stand under.
+    positives: tuple[int, ...] = ()
+
+
+def paragraph_key(record: fields.Record) -> str | None:
+    """The first of the keys for paragraphs that has any, or else the first that is there."""
+    present = [key for key in PARAGRAPH_KEYS if fields.first_present(record, key) is not None]
+    return max(present, key=lambda key: bool(record[key]), default=None)
 
 
 def context_of(record: fields.Record, warn: Warn) -> Context:
-    key = next((k for k in PARAGRAPH_KEYS if fields.first_present(record, k) is not None), None)
+    key = paragraph_key(record)
     given = record[key] if key else _paragraphs_of_steps(record)
     if isinstance(given, str):
         return Context(_paragraphs_of_text(record, given, warn), [])
-    num_positive = 0
-    if key in ("positive_ctxs", "gold_paragraphs"):
-        given = fields.as_list(given, f'"{key}"')
-        num_positive = len(given)
-        for other in ("hard_negative_ctxs", "negative_ctxs"):
-            given += fields.as_list(record.get(other) or [], f'"{other}"')
+    positives: tuple[int, ...] = ()
+    if key == "gold_paragraphs":
+        positives = tuple(range(len(fields.as_list(given, f'"{key}"'))))
+    elif key == "positive_ctxs":
+        given, positives = _mixed(record)
+    elif key == "contexts" and record.get("pinned_contexts"):
+        given = [*_list_at(record, "pinned_contexts"), *_list_at(record, key)]
     paragraphs = parse_paragraphs(given, warn)
-    return Context(paragraphs, _objects(given, len(paragraphs)), num_positive)
+    return Context(paragraphs, _objects(given, len(paragraphs)), positives)
+
+
+def _list_at(record: fields.Record, key: str) -> list[Any]:
+    return fields.as_list(record.get(key) or [], f'"{key}"', limits.MAX_PARAGRAPHS)
+
+
+def _mixed(record: fields.Record) -> tuple[list[Any], tuple[int, ...]]:
+    """DPR's three lists as one, sorted by text, so that a paragraph's place gives no label away."""
+    keys = ("positive_ctxs", "hard_negative_ctxs", "negative_ctxs")
+    marked = [(item, key == keys[0]) for key in keys for item in _list_at(record, key)]
+    marked.sort(key=lambda pair: str(pair[0].get("text") if isinstance(pair[0], dict) else pair[0]))
+    return [item for item, _ in marked], tuple(n for n, (_, gold) in enumerate(marked) if gold)
 
 
 def _objects(given: Any, count: int) -> list[fields.Record]:

@@ -16,7 +16,7 @@ _NEXT_OBJECT = re.compile(r"\n(?=\{)")
 _OPENS_INDENTED_OBJECT = re.compile(r"\{[ \t]*\n")
 _RECORD_END = re.compile(r"[ \t,]*([\n{\ufeff]|$)")
 _SURROGATE = re.compile("[\udc80-\udcff]")
-_RECORD_LINE = re.compile(r"^[^\S\n]{0,80}[\[{]", re.MULTILINE)
+_RECORD_LINE = re.compile(r'^[^\S\n]{0,80}[\[{](?=\s*["{\]}])', re.MULTILINE)
 _ARRAY_OF_RECORDS = re.compile(r"\[\s*\{")
 # SQuAD's files are one object, with every article in its "data".
 _SCALAR = r'"[^"]{0,200}"\s*:\s*(?:"[^"]{0,200}"|[\w.]+)'

@@ -41,7 +41,7 @@ def labels_of(record: fields.Record, question: Question, context: Context) -> La
         for index, item in enumerate(context.objects)
         if _flag(item.get("is_supporting"), "is_supporting")
     )
-    gold = flagged or tuple(range(context.num_positive))
+    gold = flagged or context.positives
     return Labels(answers, None, gold, len(gold), places, by_paragraph=bool(flagged))
 
 

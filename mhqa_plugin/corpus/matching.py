@@ -40,6 +40,8 @@ def find_answer(answer: str, text: str) -> list[re.Match[str]]:
         return list(re.finditer(pattern, spaced, re.IGNORECASE)) if pattern else []
     plain, origins = _plain(text)
     pattern = " +".join(map(re.escape, _plain(answer)[0].split()))
+    if "\n" in text:  # A hyphen at a line's end may have been a true one.
+        pattern = re.sub(r"(?<=\w)\\-(?=\w)", "(?:- *)?", pattern)
     spans = [
         (origins[match.start()], origins[match.end() - 1] + 1)
         for match in (re.finditer(pattern, plain) if pattern else ())

@@ -3,25 +3,23 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import nullcontext, suppress
 from typing import Any
 
 from mhqa_plugin.corpus import fields
+from mhqa_plugin.corpus.contexts import paragraph_key
 from mhqa_plugin.corpus.json_stream import TOO_DEEP, Undecoded, unique_keys
-from mhqa_plugin.corpus.layouts import ANSWER_KEYS, PARAGRAPH_KEYS, QUESTION_KEYS
+from mhqa_plugin.corpus.layouts import LABEL_KEYS, PARAGRAPH_KEYS, QUESTION_KEYS
 from mhqa_plugin.corpus.limits import MAX_NESTING, MAX_RECORD_CHARACTERS
 from mhqa_plugin.errors import RecordError
 
-_STRUCTURED_KEYS = (
-    *PARAGRAPH_KEYS,
-    *ANSWER_KEYS[1:],
-    *("supporting_facts", "supporting_titles", "answer_aliases", "candidates", "metadata"),
-    *("negative_ctxs", "hard_negative_ctxs", "detected_answers", "question_decomposition"),
-)
-# A list of texts, lists or objects, or an object that opens with a key of ours. Prose such as
-# "[1] It..." or "[[Oslo]] is..." is neither.
+_OTHER_LISTS = ("candidates", "negative_ctxs", "hard_negative_ctxs", "question_decomposition")
+# A list of texts, lists or objects, or an object whose first value is a list or a phrase. Prose
+# such as "[1] It..." or "[[Oslo]] is..." is neither.
 _STRUCTURE = re.compile(
-    r"""\s*(?:\[\s*\]\s*$|\[\s*[\[{]\s*["']|\[\s*["'].*["']\s*\]\s*$|\[\s*\[\s*(?:null|\d+)\s*,"""
-    r"""|\{\s*["'](?:title|text|sentences|content|sent_id|answer_start)["']\s*:)""",
+    r"""\s*(?:\[\s*\]\s*$|\[\s*(?:[\[{(]|array\(\[)\s*["']|\[\s*["'].*["']\s*\]\s*$"""
+    r"""|\[\s*\[\s*(?:null|\d+)\s*,|\{\s*["'](?:title|text)["']\s*:"""
+    r"""|\{\s*["'][^"\n]{1,200}["']\s*:\s*(?:\[|array\(|"[^"\s]*\s[^"]*[.!?]"))""",
     re.DOTALL,
 )
 
@@ -49,33 +47,35 @@ def _has_questions(paragraph: Any) -> bool:
     return isinstance(paragraph, Mapping) and "qas" in paragraph
 
 
-def flattened(record: fields.Record) -> fields.Record:
-    """With its JSON strings decoded, as tables hold them, and FlashRAG's `metadata` lifted."""
-    record = {key: _decoded(key, value) for key, value in record.items()}
+def flattened(record: fields.Record, read_labels: bool = True) -> fields.Record:
+    """With FlashRAG's `metadata` lifted, and JSON strings decoded, as tables hold them."""
     _check_nesting(record)
-    if isinstance(record.get("metadata"), Mapping):
-        record = {key: _decoded(key, value) for key, value in record["metadata"].items()} | record
-    return record
+    metadata = record.get("metadata")
+    if isinstance(metadata, str) and metadata.startswith("{"):
+        with suppress(RecordError):
+            metadata = _decoded(metadata, "metadata")
+    flat = {**metadata, **record} if isinstance(metadata, Mapping) else dict(record)
+    needed = {paragraph_key(flat), *(LABEL_KEYS if read_labels else ())} - {"answer"}
+    for key in (*PARAGRAPH_KEYS, *LABEL_KEYS, *_OTHER_LISTS):
+        if isinstance(flat.get(key), str) and _STRUCTURE.match(flat[key]):
+            with nullcontext() if key in needed else suppress(RecordError):
+                flat[key] = _decoded(flat[key], key)
+    return flat
 
 
-def _decoded(key: str, value: Any) -> Any:
-    if not (isinstance(value, str) and key in _STRUCTURED_KEYS):
-        return value
-    is_structure = bool(_STRUCTURE.match(value))
-    if not (is_structure or (key == "metadata" and value.startswith("{"))):
-        return value
-    fields.check_length(value, f'"{key}"', MAX_RECORD_CHARACTERS)
+def _decoded(text: str, key: str) -> Any:
+    fields.check_length(text, f'"{key}"', MAX_RECORD_CHARACTERS)
     try:
-        return json.loads(value, object_pairs_hook=unique_keys)
+        value = json.loads(text, object_pairs_hook=unique_keys)
     except RecursionError:
         raise RecordError(TOO_DEEP) from None
     except ValueError as error:
-        if key == "metadata":
-            return value
         raise RecordError(
             f'"{key}" is a list or an object written as text, and not valid JSON ({error}). '
             "Write it with json.dumps, not with str."
         ) from None
+    _check_nesting({key: value})
+    return value
 
 
 def _check_nesting(record: fields.Record) -> None:

@@ -12,14 +12,15 @@ from mhqa_plugin.errors import RecordError
 
 Warn = Callable[[str], None]
 
-_BODY_KEYS = ("sentences", "text", "paragraph_text", "content", "page_content")
-# Fields that may hold prose beside a paragraph's own text.
-_PROSE_KEYS = {"summary", "description", "abstract", "snippet", "note", "source", *_BODY_KEYS}
+_BODY_KEYS = ("sentences", "text", "paragraph_text", "content", "contents", "page_content")
 _VERBS = {"is", "are", "was", "were", "has", "have", "had", "did", "does"}
 _PARTICLES = {"de", "del", "der", "di", "du", "la", "le", "van", "von", "da", "et", "al", "vs", "v"}
 _HALF_PAIR = re.compile("[\ud800-\udfff]")
+_SHORT = re.compile(r"\w{1,3}\.")
+_NAME = r"[^\s\u3000-\uffff]"
 _PATH = re.compile(
-    r"(?:[~.]{1,2}|[A-Za-z]:)?[/\\][^\n]*\w|\S*[/\\]|\S+\.(?:md|txt|pdf|docx?|html?|jsonl?|csv|rst)"
+    rf"(?:~|\.{{1,2}}|[A-Za-z]:)[/\\].*|{_NAME}*[/\\]{_NAME}*"
+    rf"|{_NAME}+\.(?:md|txt|pdf|docx?|html?|jsonl?|csv|rst)"
 )
 
 
@@ -63,7 +64,7 @@ def path_error(path: Any) -> RecordError:
 
 def _is_path(item: Any) -> bool:
     if isinstance(item, str):
-        return len(item) < 256 and item.count(" ") < 3 and bool(_PATH.fullmatch(item))
+        return len(item) < 256 and bool(_PATH.fullmatch(item))
     return isinstance(item, os.PathLike)
 
 
@@ -78,7 +79,10 @@ def _listed(context: Any) -> Any:
     if isinstance(context["title"], list):
         rows = fields.as_rows(context, ("title", body_key), "the context")
         return [{"title": title, "text": body} for title, body in rows]
-    if any(_reads_as_sentence(v) for key, v in context.items() if key not in _PROSE_KEYS):
+    # A paragraph's own fields, such as "summary", have lower-case names.
+    in_doubt = (key for key, value in context.items() if _reads_as_sentence(value))
+    others = [str(key) for key in in_doubt if key not in ("title", body_key)]
+    if others and (_reads_as_sentence(context["title"]) or not all(map(str.islower, others))):
         raise RecordError(
             f'The context has the keys "title" and "{body_key}", so it could be one paragraph or '
             'a map of titles to texts. Write a list: [{"title": ..., "text": ...}, ...].'
@@ -90,8 +94,10 @@ def _reads_as_sentence(value: Any) -> bool:
     """`Mozart died in Vienna.` does. `Bank of America Corp.` and `Who Are You?` do not."""
     if not (isinstance(value, str) and value.rstrip(" \"'”’)").endswith((".", "!"))):
         return False
-    parts = [part.strip(".,!\"'”’()") for part in value.split()]
+    parts = [part.strip(".,!\"'”’()") for part in value.split() if not _SHORT.fullmatch(part)]
     small = {part for part in parts if part.isalpha() and part.islower()}
+    if "!" in value[-3:]:  # Titles exclaim too.
+        return bool(small & _VERBS) or any(word.endswith("ed") for word in small)
     return len(parts) > 1 and bool(small & _VERBS or small - STOP_WORDS - _PARTICLES)
 
 

@@ -54,10 +54,12 @@ def dataset_of(record: fields.Record) -> str | None:
         return "hotpot"
     paragraphs, answers = record.get("paragraphs"), record.get("answers")
     first = paragraphs[0] if isinstance(paragraphs, list) and paragraphs else paragraphs
-    if has("question_decomposition") or (isinstance(first, Mapping) and "paragraph_text" in first):
+    if isinstance(first, Mapping) and "paragraph_text" in first:
         return "musique"
     if has("supporting_facts"):
         return None
+    if has("question_decomposition"):
+        return "musique"
     answer = answers[0] if isinstance(answers, list) and answers else answers
     is_longbench = has("input") and not has("question")
     return "squad" if isinstance(answer, Mapping) or has(*_SQUAD_KEYS) or is_longbench else None
@@ -89,7 +91,7 @@ def parse_record(
     given_id = fields.first_present(record, *ID_KEYS)
     record_id = default_id if given_id is None else fields.as_label(given_id, "The id")
     try:
-        flat = flattened(record)
+        flat = flattened(record, read_labels)
         name = _parser_for(flat, dataset)
         if not read_labels:
             # The keys stay, for a message about the layout to list.
@@ -222,4 +224,7 @@ def read_questions(
 
 def require_labels(question: Question) -> None:
     if question.labels is None:
-        raise RecordError('"answer" is missing. Training and scoring need it; `predict` does not.')
+        raise RecordError(
+            '"answer" is missing. Training and scoring need it, or "is_impossible": true for a '
+            "question that has none; `predict` does not."
+        )

@@ -6,16 +6,24 @@ from itertools import pairwise
 
 import sentencex
 
-from mhqa_plugin.corpus.lines import MARKER, layout_ends
-from mhqa_plugin.corpus.text import STOP_WORDS, WORD, plain_spaces
+from mhqa_plugin.corpus.lines import MARKER, layout_ends, may_be_wrapped
+from mhqa_plugin.corpus.text import WORD, plain_spaces
 
 _CITATION = r"(?:\[[^\[\]]{1,20}\]|[⁰¹²³⁴-⁹]+)"
 _CLOSERS = re.compile(rf"(?:{_CITATION}|[)\]’”*_])+(?= |$)")
-# Footnote numbers that lost their superscript, as in `was found.12,13 Then`.
+# Ends that sentencex misses: `was found.12,13 Then`, `"Blue."[1] Then` and `(It was late.) Then`.
 _CITED_END = re.compile(
-    rf"(?<=[a-z)]{{2}})[.!?](?:\d{{1,3}}(?:[,–-]\d{{1,3}}){{0,9}}|{_CITATION}{{1,9}})(?= +[A-Z])"
+    rf"(?<=[a-z)]{{2}})[.!?](?:\d{{1,3}}(?:[,–-]\d{{1,3}}){{0,9}}|[\"”’)]?{_CITATION}{{1,9}}"
+    r"|(?<=[a-z]{4}.)\))(?= +[A-Z])"
 )
 _LAST_WORD = re.compile(r"(?<![\w.'’])([^\W\d_][\w.]*)([.!])$")
+_TITLES = frozenset({"Mr", "Mrs", "Ms", "Dr", "Prof", "Rev"})
+# Words that open sentences, and are seldom names.
+_OPENERS = frozenset(
+    """a after although an and as at because before both but by during for from he her here his
+    however i if in it its of on our she since some that the their then there these they this those
+    to we what when where which while with you""".split()  # noqa: SIM905
+)
 _VOWELS = frozenset("aeiouyAEIOUY")
 # How far to look to each side of a possible end.
 _NEAR = 40
@@ -31,7 +39,7 @@ def _neighbours(text: str, end: int) -> tuple[re.Match[str] | None, str]:
 
 
 def _opens_sentence(word: str) -> bool:
-    return not word or word.lower() in STOP_WORDS
+    return not word or word.lower() in _OPENERS
 
 
 def _is_abbreviation(word: str) -> bool:
@@ -45,11 +53,16 @@ def _is_end(block: str, end: int, cased: bool) -> bool:
     last, following = _neighbours(block, end)
     if block[end] != " " and block[end - 1] in ".!?":
         return following.istitle() and _opens_sentence(following)
-    if following.islower() and cased and (last is None or len(last[1]) < 5 or last[2] == "!"):
+    if cased and following.islower():
         return False
-    return not (last and _is_abbreviation(last[1])) or (
-        _opens_sentence(following) and not (cased and following.islower())
-    )
+    if last is None or last[2] != ".":
+        return True
+    word = last[1]
+    if word in _TITLES or (word in ("approx", "ca", "est") and following[:1].isdigit()):
+        return False
+    # A small one before a capital is most often a unit: "5 kg. Tom".
+    is_short = (_is_abbreviation(word) or len(word) == 1) and (word[0].isupper() or not cased)
+    return not is_short or _opens_sentence(following)
 
 
 def _ends_in(block: str) -> Iterator[int]:
@@ -100,8 +113,9 @@ def is_doubtful_end(text: str, end: int, given: bool = False) -> bool:
         return False
     last, following = _neighbours(text, end)
     if last is None:
-        # Cut in mid-line, where nothing ends a sentence.
-        return "\n" not in gap and (before.rstrip()[-1:].isalnum() or before.endswith((",", ";")))
+        # Cut where nothing ends a sentence.
+        is_open = before.rstrip()[-1:].isalnum() or before.endswith((",", ";"))
+        return is_open and (not gap.strip(" \t\u00a0") or (not given and may_be_wrapped(text, end)))
     word, stop = last.groups()
     if following.islower() and word[0].isupper():
         return True

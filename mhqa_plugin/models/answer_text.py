@@ -12,8 +12,9 @@ from mhqa_plugin.readers.sequence import Reading
 # Scripts from Thai onwards may have no spaces, so that a run of letters is no word.
 _SPACED_BELOW = "\u0e00"
 _SIGN = re.compile(r"(?<![^\s(\[=:$£€])[-−+]?[$£€]?\.?\Z")
-_ASCII_RUN = re.compile(r"[!-~]+")
-_OUTER_MARKS = ".,;:!?\"'()[]<>"
+_YEAR_AND_FOOTNOTE = re.compile(r"(?:1\d|20)\d\d\.\d{1,3} +[A-Z][a-z]")
+_ASCII_RUN = re.compile(r"[\w!#-'*+./:;=?@~-]+", re.ASCII)
+_OUTER_MARKS = ".;:!?'*"
 
 
 class AnswerText(NamedTuple):
@@ -31,7 +32,8 @@ def _is_letter(letter: str) -> bool:
 def _is_inside_word(text: str, place: int) -> bool:
     if not 0 < place < len(text):
         return False
-    in_number = re.search(r"\d[.,]\d", text[max(place - 2, 0) : place + 2])
+    is_footnote = _YEAR_AND_FOOTNOTE.match(text, max(place - 4, 0))
+    in_number = not is_footnote and re.search(r"\d[.,]\d", text[max(place - 2, 0) : place + 2])
     return bool(in_number) or (_is_letter(text[place - 1]) and _is_letter(text[place]))
 
 

@@ -10,8 +10,9 @@ from mhqa_plugin.corpus import Question
 from mhqa_plugin.corpus.text import content_words, folded, stems, words
 from mhqa_plugin.selection.selector import Selection, distinct_paragraphs
 
-# A near copy has at least this share of its runs of five words from its original.
-_SHARE, _RUN = 0.2, 5
+# Sentences are compared only where this share of a paragraph's runs of five words is in another.
+_SHARE, _RUN = 0.05, 5
+_MOST_SENTENCES = 200
 _MOST_READ = 2
 
 
@@ -32,7 +33,8 @@ def _without_own_subject(question: Question, indices: Sequence[int]) -> list[int
 # Asked for once to narrow a question's pool, and again to complete its selection.
 @lru_cache(maxsize=1)
 def near_copies(question: Question) -> Mapping[int, int]:
-    """Maps each near copy to its original, which has all that the copy has of the question."""
+    """Maps each near copy to its original, whose sentences it repeats, and which has all that it
+    has of the question. Paragraphs that only follow one template are no copies."""
     indices = _without_own_subject(question, distinct_paragraphs(question))
     if len(indices) < 2:
         return {}
@@ -42,18 +44,24 @@ def near_copies(question: Question) -> Mapping[int, int]:
         index: asked.intersection(stems(words(question.paragraphs[index].title or "") + body))
         for index, body in bodies.items()
     }
+    # A shared footer is no hop: what is repeated must say much of what the best match says.
+    least = max(2, max(map(len, matched.values())) / 2)
+
+    def repeats(copy: int, original: int) -> bool:
+        whole = f" {' '.join(bodies[original])} "
+        sentences = [words(text) for text in question.paragraphs[copy].sentences[:_MOST_SENTENCES]]
+        shared = [word for part in sentences if f" {' '.join(part)} " in whole for word in part]
+        return matched[copy] <= matched[original] and (
+            len(shared) == len(bodies[copy]) or len(asked.intersection(stems(shared))) >= least
+        )
+
     copies: dict[int, int] = {}
     holders: dict[tuple[str, ...], int] = {}
     for index in sorted(indices, key=lambda i: (-len(matched[i]), -len(bodies[i]), bodies[i])):
-        runs = set(sliding_window(bodies[index], _RUN))
-        shared = Counter(holders[run] for run in runs if run in holders)
-        original = max(sorted(shared), key=shared.__getitem__, default=None)
-        if (
-            original is not None
-            and shared[original] >= _SHARE * len(runs)
-            and matched[index] <= matched[original]
-        ):
-            copies[index] = original
+        runs = list(sliding_window(bodies[index], _RUN))
+        likely = Counter(holders[run] for run in runs if run in holders).most_common(1)
+        if likely and likely[0][1] >= _SHARE * len(runs) and repeats(index, likely[0][0]):
+            copies[index] = likely[0][0]
         else:
             holders.update({run: index for run in runs if run not in holders})
     return copies

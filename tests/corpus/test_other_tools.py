@@ -65,7 +65,7 @@ LAYOUTS = {
     "DPR training": (
         [PLAIN | {"positive_ctxs": TITLED[:2], "negative_ctxs": [], "answers": ["Tema"]}
          | {"hard_negative_ctxs": TITLED[2:]}],
-        THREE, (0, 1), (),
+        THREE[::-1], (1, 2), (),
     ),
     "LongBench": (
         [{"_id": "k", "input": ASKED, "answers": ["Tema"],
@@ -150,6 +150,23 @@ def test_json_strings_in_parquet_are_decoded(tmp_path):
         parse_record(record(context=str(record()["context"])))
 
 
+@pytest.mark.parametrize(
+    "context",
+    [dict(TWO), {"idx": [0, 1], "title": ["Kestrel", "Nia Osei"], "text": [FIRST, SECOND]}],
+)
+def test_an_object_in_a_string_is_decoded(context):
+    question = parse_record(PLAIN | {"context": json.dumps(context), "answer": '["Tema", "T"]'})
+    assert [(p.title, p.text) for p in question.paragraphs] == TWO
+    assert question.labels.answers == ("Tema", "T")
+
+
+def test_a_key_that_is_not_needed_does_no_harm():
+    odd = record(passages="['a', 'b']", question_decomposition=[], ctxs=[])
+    assert parse_record(odd) == parse_record(record())
+    assert parse_record(record(answers="['a']"), read_labels=False).paragraphs
+    assert len(parse_record(PLAIN | {"context": [], "ctxs": TITLED}).paragraphs) == 3
+
+
 @pytest.mark.parametrize("text", ["[1] Tema is a port.", "[[Tema]] is a port.", '{"port": "Tema"}'])
 def test_text_that_only_looks_like_json_stays_text(text):
     assert parse_record(PLAIN | {"context": text}).paragraphs[0].text == text
@@ -204,7 +221,7 @@ def test_flagged_paragraphs_are_scored_as_support():
             'found are "query_text", "contexts", "question_id". The nearest layout is IRCoT',
         ),
         ([{"question": "Who?", "ctx": [], "answers": []}] * 500, "The nearest layout is DPR"),
-        (["question;context", 'Who?;"[1] Nia"'], "this is CSV"),
+        (["question;context", 'Who?;"Nia', '[1] Osei"'], "this is CSV"),
         (["question\tcontext", "Who?\tNia"], "this is TSV"),
         (["Who pilots it?"], "this is text of another kind"),
         (["# saved on Monday", json.dumps(records(), indent=1)], "line 1: .* precedes the array"),

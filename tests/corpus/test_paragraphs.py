@@ -47,11 +47,11 @@ def test_bytes_of_another_encoding_are_not_mended_into_other_words(tmp_path):
         ([["It rained!", "We left."]], "a sentence where its title belongs"),
         (["Fine.", ["One.", "Two.", "Three."]], "a list of 3"),
         ({"title": "Deed", "text": "Words on a page.", "Eel": "An eel swims."}, "one paragraph or"),
-        ({"title": "A title names a work.", "text": "Words."}, "one paragraph or a map"),
+        ({"title": "It names a work.", "text": "Words.", "eel": "It swims."}, "one paragraph or"),
         ([None, 7], "Paragraph 1 must be text"),
         ("notes/", "is a path"),
         ("~/My notes", "is a path"),
-        (["a.md", "b/c.pdf"], "is a path"),
+        (["a.md", "b/c.xlsx", "docs/handbook"], "is a path"),
         (Path("notes"), "is a path"),
     ],
 )
@@ -60,12 +60,27 @@ def test_what_is_ambiguous_is_refused(paragraphs, message):
         parsed(paragraphs)
 
 
-@pytest.mark.parametrize("title", ["Bank of Tema Ltd.", "Who Are You?", "Osei v. Badu et al."])
+@pytest.mark.parametrize(
+    "title",
+    [
+        "Bank of Tema Ltd.",
+        "Who Are You?",
+        "Viva la vida!",
+        "Osei and Badu mfg. co.",
+        "Osei v. Badu et al.",
+    ],
+)
 def test_a_title_may_end_in_a_stop(title):
     assert parsed([[title, "Text."]]) == parsed({title: "Text."}) == [(title, "Text.")]
+
+
+@pytest.mark.parametrize("text", ["/var/log holds logs", "報告はこちらreport.pdf", "Tema"])
+def test_text_that_names_a_path_is_text(text):
+    assert parsed(text) == [(None, text)]
 
 
 def test_one_paragraph_may_have_fields_of_its_own():
     given = {"title": "Eel", "text": "It swims.", "url": "eel.html", "summary": "A fish swims."}
     assert parsed(given) == [("Eel", "It swims.")]
+    assert parsed({"title": "Getting started with eels.", "text": "Go."})[0][1] == "Go."
     assert parsed({"Eel": "It swims.", "It is a fish.": "Yes."})[1] == ("It is a fish.", "Yes.")

@@ -42,6 +42,15 @@ CASES = {
     "wrapped name": "The old lighthouse here was designed by Efua\nBadu in 1902.¦ It stands.",
     "wrapped year": "The lighthouse on the point was finished in\n902.¦ It stands.",
     "wrapped quote": "> The lighthouse on the point was built\n> by Efua Badu.",
+    "name like a small word": "By Mr. Will Osei and John A. More.¦ Dr. No paid approx. 40 men.",
+    "unit": "It weighs 5 kg.¦ Tom bought it.",
+    "aside": '(It was late.)¦ Next day it was called "Blue."[1]¦ Then it closed.',
+    "hanging indent": "- The harbour was designed by the engineer Efua\n  Badu¦\n- No light",
+    "address": "The old mill was designed by the engineer Efua\nBadu in 1902.¦ See it at\n"
+    + "x/" * 40,
+    "staff": "Nia Osei works in the Finance Office¦\nKofi Badu works in the Port Office¦\nEnd.",
+    "small lines": "nia owns the billing service¦\nkofi owns the search service¦\nefua owns auth.",
+    "long heading": "Installing the Harbour Software on Linux¦\nDownload the package first.",
     "Chinese": "这是一。¦这是二。",
 }
 
@@ -105,6 +114,8 @@ def test_time_is_linear(unit):
         ("She sailed to Tema.¦ Tema was shut.", False),
         ("It is by Nia Osei.¦ Efua Badu helped.", False),
         ("It opened in 1902.¦ Efua Badu built it.", False),
+        ("The old lighthouse was designed by Efua¦\nBadu in 1902.", True),
+        ("Nia Osei steers the Kestrel on Mondays¦\nEfua Badu steers the Petrel", False),
         ("Skipper: Nia Osei¦\nPort: Tema", False),
         ("It is at Pte.¦\n\nNoire is next.", False),
     ],

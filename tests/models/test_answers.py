@@ -62,6 +62,8 @@ def answered():
             "trel and the Pet",
             "Kes-\ntrel and the Pet\u00adrel",
         ),
+        (f"It is run by [Nia Osei](https://x.example/{CODE}).", "Nia Osei", "Nia Osei"),
+        ("It sank in 1890.12 It lies there.", "1890", "1890"),
         ("她住在北京市中心。", "北京", "北京"),
     ],
 )

@@ -79,7 +79,12 @@ def test_past_the_graphs_limit_text_is_cut_and_marked(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "form", ["{background} {asked}", "{asked} {background}", "{background}\n{asked}\n{background}"]
+    "form",
+    [
+        "{background} {asked}",
+        "{asked} {background} Can you help?",
+        "{background}\n{asked}\n{background}",
+    ],
 )
 def test_a_long_question_loses_its_background_first(form):
     reader = HotpotReader(TINY)

@@ -38,6 +38,13 @@ def test_a_chunk_with_more_of_the_question_is_no_copy():
     assert near_copies(asked([f"{HOP} Cars wait.", "Nia Osei on most days was raised up."])) == {}
 
 
+def test_a_template_or_a_footer_makes_no_copy():
+    staff = [f"{name} is on the harbour staff and was raised in Tema." for name in ("Nia", "Efua")]
+    footer = " This message about the ferry is meant only for the named recipient."
+    assert near_copies(asked([HOP, *staff])) == {}
+    assert near_copies(asked([text + footer for text in (HOP, "Osei is of Tema.", OTHER)])) == {}
+
+
 def test_articles_on_two_subjects_are_no_copies():
     villages = {name: f"{name} is a village in the hills of the north." for name in ("Aba", "Ebo")}
     assert near_copies(asked(villages, "Which is a village?")) == {}
