@@ -15,7 +15,8 @@ from pathlib import Path
 from mhqa_plugin.errors import InputError
 
 FOLDER = "mhqa"
-FORMAT_VERSION = 1
+# 2 added reader options that the first release would not know.
+FORMAT_VERSION = 2
 
 
 @contextmanager

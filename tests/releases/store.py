@@ -1,14 +1,15 @@
 """Stores what this release writes, for later releases to open. Run once for each format:
 
-    python -m tests.releases.store
+    python -m tests.releases.store [ARCHIVE ...]
 
-It refuses to touch a format that is stored already.
+With names, it stores only those archives. It refuses to touch a format that is stored already.
 """
 
 import contextlib
 import gzip
 import json
 import shutil
+import sys
 import tarfile
 import tempfile
 from pathlib import Path
@@ -120,6 +121,21 @@ def pack(target, *names):
             members.add(name)
 
 
+def store_the_rest(target, outputs):
+    interrupt("interrupted")
+    pack(target / "checkpoint.tar.gz", "interrupted")
+    resumed = train("interrupted", INTERRUPTED, "--recover")
+    outputs["predictions"]["resumed"] = helpers.predict(resumed, data_of("hotpot"))
+    outputs["reports"] = reports(target / "hotpot_bfr.tar.gz", Path.cwd())
+    outputs["pair_features"] = features()
+    names = {
+        "imports": surface.imports(),
+        "registered": surface.registered_names(),
+        "flags": surface.flags(),
+    }
+    (target / "names.json").write_text(json.dumps(names) + "\n")
+
+
 def main():
     import_plugins()
     target = Path(__file__).resolve().parent / f"format_{bundle.FORMAT_VERSION}"
@@ -129,28 +145,13 @@ def main():
         pack(target / "configs.tar.gz", "training_configs", "fixtures")
         for name, source in STAGES.items():
             train(name, source)
-        predictions = {}
-        for name, source in ARCHIVES.items():
-            archive = shutil.copy(train(name, source), target / f"{name}.tar.gz")
-            predictions[name] = helpers.predict(archive, data_of(name))
-        interrupt("interrupted")
-        pack(target / "checkpoint.tar.gz", "interrupted")
-        predictions["resumed"] = helpers.predict(
-            train("interrupted", INTERRUPTED, "--recover"), data_of("hotpot")
-        )
-        outputs = {
-            "torch": torch.__version__,
-            "predictions": predictions,
-            "reports": reports(target / "hotpot_bfr.tar.gz", Path(scratch)),
-            "pair_features": features(),
-        }
+        outputs = {"torch": torch.__version__, "predictions": {}}
+        for name in sys.argv[1:] or ARCHIVES:
+            archive = shutil.copy(train(name, ARCHIVES[name]), target / f"{name}.tar.gz")
+            outputs["predictions"][name] = helpers.predict(archive, data_of(name))
+        if not sys.argv[1:]:
+            store_the_rest(target, outputs)
     (target / "outputs.json.gz").write_bytes(gzip.compress(json.dumps(outputs).encode()))
-    names = {
-        "imports": surface.imports(),
-        "registered": surface.registered_names(),
-        "flags": surface.flags(),
-    }
-    (target / "names.json").write_text(json.dumps(names) + "\n")
 
 
 if __name__ == "__main__":

@@ -6,10 +6,10 @@ import json
 import pytest
 
 from tests.releases import surface
-from tests.releases.test_stored import FORMATS
+from tests.releases.test_stored import WHOLE
 
 
-@pytest.fixture(params=FORMATS, ids=lambda path: path.name)
+@pytest.fixture(params=WHOLE, ids=lambda path: path.name)
 def released(request):
     return json.loads((request.param / "names.json").read_text())
 

@@ -17,6 +17,14 @@ from tests.helpers import assert_close, predict, succeed, take_a_step
 from tests.releases import store, surface
 
 FORMATS = sorted(Path(__file__).parent.glob("format_*"))
+# The formats that were stored with all their parts, and not just an archive.
+WHOLE = [folder for folder in FORMATS if (folder / "names.json").exists()]
+ARCHIVES = [
+    pytest.param(folder, name, id=f"{folder.name}-{name}")
+    for folder in FORMATS
+    for name in store.ARCHIVES
+    if folder in WHOLE or (folder / f"{name}.tar.gz").exists()
+]
 
 
 def unpack(path, folder):
@@ -24,7 +32,7 @@ def unpack(path, folder):
         members.extractall(folder, filter="data")
 
 
-@pytest.fixture(params=FORMATS, ids=lambda path: path.name)
+@pytest.fixture(params=WHOLE, ids=lambda path: path.name)
 def stored(request, tmp_path, monkeypatch):
     """A release's folder. The test runs among its configs and fixtures, with no network."""
 
@@ -82,7 +90,7 @@ def test_every_format_is_stored():
     assert [path.name for path in FORMATS] == [f"format_{version}" for version in versions]
 
 
-@pytest.mark.parametrize("name", store.ARCHIVES)
+@pytest.mark.parametrize(("stored", "name"), ARCHIVES, indirect=["stored"])
 def test_an_archive_gives_its_recorded_lines(name, stored, outputs):
     shutil.rmtree("fixtures/tiny_encoder")
     expected = outputs["predictions"][name]
