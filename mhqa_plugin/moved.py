@@ -11,6 +11,8 @@ from typing import Any
 # is gone has None, and consists of the names listed for it.
 MOVED: dict[str, str | None] = {
     "corpus.hotpot:parse_facts": "corpus.labels:parse_facts",
+    "corpus.reading:PARSERS": "corpus.records:PARSERS",
+    "corpus.reading:dataset_of": "corpus.records:dataset_of",
     "explain.page.context:Passage": "explain.page.context:ShownParagraph",
     "models.paragraph_scoring": "learned_selection.models",
     "models:ChainReranker": "learned_selection:ChainReranker",

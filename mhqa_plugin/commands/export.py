@@ -6,7 +6,7 @@ from collections import Counter
 from typing import Any
 
 from mhqa_plugin.corpus.files import refuse_overwriting, replacing
-from mhqa_plugin.corpus.reading import PARSERS
+from mhqa_plugin.corpus.records import PARSERS
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.prediction import StoredLine
 from mhqa_plugin.scoring.predictions import read_predictions

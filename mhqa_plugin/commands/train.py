@@ -10,7 +10,8 @@ from more_itertools import consume
 
 from mhqa_plugin.commands.common import with_short_errors
 from mhqa_plugin.commands.loading import read_config
-from mhqa_plugin.corpus.reading import PARSERS, read_questions, require_labels
+from mhqa_plugin.corpus.reading import read_questions, require_labels
+from mhqa_plugin.corpus.records import PARSERS
 from mhqa_plugin.corpus.sources import STANDARD_INPUT, resolve
 from mhqa_plugin.errors import InputError
 

@@ -12,7 +12,7 @@ from allennlp.data import DatasetReader, Instance
 from allennlp.data.fields import MetadataField
 
 from mhqa_plugin.corpus import Question
-from mhqa_plugin.corpus.reading import PARSERS
+from mhqa_plugin.corpus.records import PARSERS
 from mhqa_plugin.graphs import RuleRecognizer
 from mhqa_plugin.readers.annotation import Annotator, Sentence, shortened_question, title_key
 from mhqa_plugin.readers.base import Example, QuestionReader, without_unread_text
