@@ -1,4 +1,4 @@
-"""Print how prediction file B differs from A, with paired bootstrap intervals."""
+"""Print how other prediction files differ from A, with paired bootstrap intervals."""
 
 from argparse import ArgumentParser, Namespace
 
@@ -6,12 +6,15 @@ from mhqa_plugin.commands.common import write_json
 from mhqa_plugin.commands.score import read_gold, score_file
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.scoring.bootstrap import paired_differences
+from mhqa_plugin.scoring.table import comparison_table
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("gold", help="the questions with their labels")
     parser.add_argument("a", help="the predictions to compare against")
     parser.add_argument("b", help="the other predictions")
+    parser.add_argument("more", nargs="*", help="further ones; the JSON is then keyed by file")
+    parser.add_argument("--table", action="store_true", help="print a table in place of JSON")
     parser.add_argument("--samples", type=int, default=10_000, help="bootstrap samples")
     parser.add_argument("--seed", type=int, default=0, help="seed of the samples")
 
@@ -19,6 +22,14 @@ def configure(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     if args.samples < 1:
         raise InputError("--samples must be at least 1.")
-    questions = read_gold(args.gold)
-    a, b = score_file(args.a, questions), score_file(args.b, questions)
-    write_json(paired_differences(a, b, args.samples, args.seed))
+    questions, others = read_gold(args.gold), [args.b, *args.more]
+    scores = {path: score_file(path, questions) for path in [args.a, *others]}
+    if args.table:
+        systems = {path: [rows] for path, rows in scores.items()}
+        print(comparison_table(systems, args.samples, args.seed))
+        return
+    differences = {
+        path: paired_differences(scores[args.a], scores[path], args.samples, args.seed)
+        for path in others
+    }
+    write_json(differences if args.more else differences[args.b])

@@ -15,10 +15,11 @@ from mhqa_plugin.commands import (
     inspect,
     merge,
     score,
+    sweep,
 )
 from mhqa_plugin.commands.common import quieten_logs, with_short_errors
 
-_COMMANDS = (init, inspect, explain, score, compare, analyze, export, merge, fit_selector)
+_COMMANDS = (init, inspect, explain, score, compare, sweep, analyze, export, merge, fit_selector)
 
 
 @Subcommand.register("mhqa")

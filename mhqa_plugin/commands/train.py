@@ -28,10 +28,14 @@ class Train(train.Train):
         return subparser
 
 
+def check_folder_name(name: str) -> None:
+    if set(name) & set("*?["):
+        raise InputError("AllenNLP cannot find its files in a folder whose name has *, ? or [.")
+
+
 def _train(args: Namespace) -> None:
     config = read_config(args.param_path, args.overrides).as_dict(quiet=True)
-    if set(args.serialization_dir) & set("*?["):
-        raise InputError("AllenNLP cannot find its files in a folder whose name has *, ? or [.")
+    check_folder_name(args.serialization_dir)
     if config.get("data_loader", {}).get("type") == "mhqa":
         _check_data(config, args.force and Path(args.serialization_dir).exists())
     train.train_model_from_args(args)
