@@ -15,7 +15,7 @@ from mhqa_plugin.corpus import Question
 from mhqa_plugin.corpus.paragraphs import path_error
 from mhqa_plugin.corpus.question import Name
 from mhqa_plugin.errors import InputError, RecordError
-from mhqa_plugin.models.graph_model import GraphModel
+from mhqa_plugin.models.answering import AnsweringModel
 from mhqa_plugin.prediction import PredictionLine, Span, Trace, place_of
 from mhqa_plugin.predictors import QuestionPredictor
 
@@ -39,7 +39,7 @@ class Excerpt:
 class Answer:
     id: str
     text: str
-    # "span", "yes", "no" or "candidate".
+    # "span", "yes", "no", "candidate", or "none", whose `text` is empty.
     type: str
     confidence: float
     # Where a span answer stands in the text; otherwise None.
@@ -56,6 +56,8 @@ class Answer:
     reasoning: Trace = field(repr=False)
     # In place of `span` where the answer stands in a title: its offsets count in that title.
     title_span: Excerpt | None = None
+    # The same as `text`, unless the type is "none". `evidence` and `path` then lead to this.
+    best_guess: str = ""
 
 
 class Answerer:
@@ -122,14 +124,21 @@ def _typed(question: Question, prediction: PredictionLine) -> Answer:
         candidates=prediction.get("candidates", {}),
         reasoning=reasoning,
         title_span=title_span,
+        best_guess=prediction.get("best_guess", prediction["answer"]),
     )
 
 
-def with_int8(overrides: str | dict[str, Any]) -> str:
+def with_switches(overrides: str | dict[str, Any], **switches: bool) -> str:
+    """Adds those of a model's switches that are on."""
     given = parse_overrides(overrides) if isinstance(overrides, str) else overrides
+    on = {name: True for name, is_on in switches.items() if is_on}
     if isinstance(given.get("model"), dict):
-        return json.dumps(given | {"model": given["model"] | {"int8": True}})
-    return json.dumps(given | {"model.int8": True})
+        return json.dumps(given | {"model": given["model"] | on})
+    return json.dumps(given | {f"model.{name}": True for name in on})
+
+
+def with_int8(overrides: str | dict[str, Any]) -> str:
+    return with_switches(overrides, int8=True)
 
 
 def load(
@@ -137,12 +146,17 @@ def load(
     cuda_device: int = -1,
     overrides: str | dict[str, Any] = "",
     int8: bool = False,
+    always_answer: bool = False,
 ) -> Answerer:
-    """Load a `model.tar.gz` or a run folder, as `load_archive` does. `int8` is faster on a CPU."""
+    """Load a `model.tar.gz` or a run folder, as `load_archive` does. `int8` is faster on a CPU.
+
+    With `always_answer`, a model that would answer "none" gives its best guess.
+    """
     import_plugins()
-    overrides = with_int8(overrides) if int8 else overrides
+    if int8 or always_answer:
+        overrides = with_switches(overrides, int8=int8, always_answer=always_answer)
     loaded = load_archive(archive, cuda_device=cuda_device, overrides=overrides)
-    if not isinstance(loaded.model, GraphModel):
+    if not isinstance(loaded.model, AnsweringModel):
         kind = type(loaded.model).__name__
         raise InputError(f"{archive} holds a {kind}, which is not a multi-hop answering model.")
     return Answerer(Predictor.from_archive(loaded))

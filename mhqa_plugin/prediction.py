@@ -125,6 +125,9 @@ class _Line(TypedDict, Generic[_Reasoning]):
     answer_context_span: NotRequired[list[int] | None]
     supporting_paragraphs: NotRequired[list[int]]
     truncated: NotRequired[bool]
+    # From a model that may answer "none".
+    best_guess: NotRequired[str]
+    answerable: NotRequired[float]
     # From a model that chooses among candidates.
     candidates: NotRequired[dict[str, float]]
 
@@ -160,6 +163,9 @@ class ScoredParts(TypedDict, total=False):
     answer: ReadOnly[str]
     supporting_facts: ReadOnly[Sequence[Fact | list[Name]]]
     supporting_paragraphs: ReadOnly[Sequence[int]]
+    answer_type: ReadOnly[str]
+    best_guess: ReadOnly[str]
+    confidence: ReadOnly[float]
 
 
 class StoredLine(TypedDict):
@@ -168,5 +174,8 @@ class StoredLine(TypedDict):
     id: str
     dataset: NotRequired[str]
     answer: NotRequired[str]
+    answer_type: NotRequired[str]
+    best_guess: NotRequired[str]
+    confidence: NotRequired[float]
     supporting_facts: NotRequired[Sequence[Fact]]
     supporting_paragraphs: NotRequired[list[int]]

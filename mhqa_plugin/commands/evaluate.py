@@ -10,9 +10,8 @@ from typing import Any
 from allennlp.commands import Subcommand, evaluate
 from allennlp.common.params import parse_overrides
 
-from mhqa_plugin.api import with_int8
 from mhqa_plugin.commands.common import quieten_logs, with_short_errors
-from mhqa_plugin.commands.loading import add_int8_option, archived_config
+from mhqa_plugin.commands.loading import add_switches, archived_config, switched_overrides
 from mhqa_plugin.corpus.files import refuse_overwriting, replacing
 from mhqa_plugin.errors import InputError
 
@@ -24,7 +23,7 @@ _COLUMNS = {"em": "EM", "f1": "F1", "prec": "Precision", "recall": "Recall"}
 class Evaluate(evaluate.Evaluate):
     def add_subparser(self, parser: Any) -> ArgumentParser:
         subparser = super().add_subparser(parser)
-        add_int8_option(subparser)
+        add_switches(subparser)
         subparser.set_defaults(func=with_short_errors(_evaluate))
         return subparser
 
@@ -58,8 +57,7 @@ def _count_every_question(args: Namespace) -> None:
 def _evaluate(args: Namespace) -> dict[str, float]:
     quieten_logs()
     _count_every_question(args)
-    if args.int8:
-        args.overrides = with_int8(args.overrides)
+    args.overrides = switched_overrides(args)
     with ExitStack() as stack:
         # AllenNLP empties its output files before it has anything to put in them.
         scratch, drafts = Path(stack.enter_context(TemporaryDirectory())), []

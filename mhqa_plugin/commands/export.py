@@ -27,9 +27,9 @@ def leaderboard_values(predictions: list[StoredLine], dataset: str) -> list[dict
         return [
             {
                 "id": line["id"],
-                "predicted_answer": answers[line["id"]],
+                "predicted_answer": line.get("answer", ""),
                 "predicted_support_idxs": line.get("supporting_paragraphs", []),
-                "predicted_answerable": True,
+                "predicted_answerable": line.get("answer_type") != "none",
             }
             for line in predictions
         ]
@@ -43,7 +43,8 @@ def run(args: Namespace) -> None:
     if not predictions:
         raise InputError(f"{args.predictions}: the file has no predictions.")
     ((commonest, count),) = Counter(line["id"] for line in predictions).most_common(1)
-    if count > 1:
+    # MuSiQue-Full gives each id to a question with an answer, and to one without.
+    if count > (2 if args.dataset == "musique" else 1):
         raise InputError(f"{args.predictions}: the id {commonest} occurs {count} times.")
     seen = next((line["dataset"] for line in predictions if "dataset" in line), "hotpot")
     with replacing(args.output) as stream:

@@ -13,7 +13,7 @@ from allennlp.common.file_utils import cached_path
 from allennlp.common.params import parse_overrides, with_overrides
 from allennlp.data import DatasetReader
 
-from mhqa_plugin.api import load
+from mhqa_plugin.api import load, with_switches
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.predictors import QuestionPredictor
 from mhqa_plugin.readers import QuestionReader
@@ -67,12 +67,24 @@ def add_int8_option(parser: ArgumentParser) -> None:
     )
 
 
+def add_switches(parser: ArgumentParser) -> None:
+    add_int8_option(parser)
+    parser.add_argument(
+        "--always-answer", action="store_true", help='give the best guess in place of "no answer"'
+    )
+
+
+def switched_overrides(args: Namespace) -> str:
+    always_answer = getattr(args, "always_answer", False)
+    return with_switches(args.overrides, int8=args.int8, always_answer=always_answer)
+
+
 def add_model_options(parser: ArgumentParser) -> None:
     parser.add_argument("--cuda-device", type=int, default=-1, help="id of the GPU to use")
     parser.add_argument("--overrides", default="", help="JSON that overrides the config")
-    add_int8_option(parser)
+    add_switches(parser)
 
 
 def load_predictor(args: Namespace) -> QuestionPredictor:
     archived_config(args.archive, args.overrides, args.cuda_device)
-    return load(args.archive, args.cuda_device, args.overrides, args.int8).predictor
+    return load(args.archive, args.cuda_device, switched_overrides(args)).predictor

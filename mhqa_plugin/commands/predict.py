@@ -10,9 +10,8 @@ from allennlp.commands import Subcommand, predict
 from allennlp.common import Tqdm
 from allennlp.common import logging as common_logging
 
-from mhqa_plugin.api import with_int8
 from mhqa_plugin.commands.common import BadRecords, quieten_logs, with_short_errors
-from mhqa_plugin.commands.loading import add_int8_option, archived_config
+from mhqa_plugin.commands.loading import add_switches, archived_config, switched_overrides
 from mhqa_plugin.corpus.files import refuse_overwriting, replacing
 from mhqa_plugin.corpus.sources import resolve
 from mhqa_plugin.errors import InputError
@@ -40,7 +39,7 @@ class Predict(predict.Predict):
             metavar="K/N",
             help="answer every Nth record, starting at the Kth; `mhqa merge` joins the outputs",
         )
-        add_int8_option(subparser)
+        add_switches(subparser)
         subparser.set_defaults(func=with_short_errors(_predict), batch_size=None)
         return subparser
 
@@ -56,8 +55,7 @@ def _predict(args: Namespace) -> None:
         resolve(sources)
     refuse_overwriting(args.output_file, args.archive_file, *sources)
     archived_config(args.archive_file, args.overrides, args.cuda_device)
-    if args.int8:
-        args.overrides = with_int8(args.overrides)
+    args.overrides = switched_overrides(args)
     predictor = predict._get_predictor(args)
     if not isinstance(predictor, QuestionPredictor):
         _predict_as_allennlp_does(predictor, args)

@@ -39,6 +39,7 @@ def configure(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--seeds", nargs="+", type=int, default=[13, 14, 15])
     parser.add_argument("-o", "--overrides", default="", help="JSON that overrides every config")
+    parser.add_argument("--always-answer", action="store_true", help="score every best guess")
 
 
 def _config(base: str, addition: str, seed: int, overrides: str) -> Params:
@@ -75,9 +76,11 @@ def _predictions(config: Params, folder: Path, args: Namespace) -> Path:
         finished.touch()
         quieten_logs()
     key = digest_of_files(Path(path) for _, path in resolve(args.data))[:12]
-    answers = folder / f"predictions-{key}.jsonl"
+    answers = folder / f"predictions-{key}{'-always' * args.always_answer}.jsonl"
     if not answers.exists():
-        predictor = load(folder / "model.tar.gz", device).predictor
+        predictor = load(
+            folder / "model.tar.gz", device, always_answer=args.always_answer
+        ).predictor
         with replacing(answers) as stream:
             for _, line in predictor.predict_entries(predictor.read(args.data)):
                 stream.write(predictor.dump_line(line))

@@ -8,6 +8,7 @@ from mhqa_plugin.corpus.contexts import Context, context_of
 from mhqa_plugin.corpus.labels import labels_of
 from mhqa_plugin.corpus.layouts import QUESTION_KEYS
 from mhqa_plugin.corpus.question import Question
+from mhqa_plugin.corpus.steps import steps_of
 
 __getattr__ = moved.old_names(__name__)
 
@@ -24,7 +25,9 @@ def parse_spans(record: fields.Record, record_id: str, dataset: str) -> tuple[Qu
         type=category if isinstance(category, str) else None,
         warnings=tuple(dict.fromkeys(warnings)),
     )
-    return replace(question, labels=labels_of(record, question, context)), context
+    if (labels := labels_of(record, question, context)) and labels.answers:
+        labels = replace(labels, steps=steps_of(record))
+    return replace(question, labels=labels), context
 
 
 def parse_hotpot(record: fields.Record, record_id: str) -> Question:

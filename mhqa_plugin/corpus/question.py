@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 from mhqa_plugin.corpus.sentences import sentence_ends
 
@@ -40,9 +41,18 @@ class Paragraph:
         return [self.text[start:end] for start, end in self.sentence_spans]
 
 
+class Step(NamedTuple):
+    """One hop of a question. A step that was given as a triple also has its first two parts."""
+
+    question: str
+    answer: str
+    subject: str = ""
+    relation: str = ""
+
+
 @dataclass(frozen=True)
 class Labels:
-    # The answer, then its aliases. None at all for an unanswerable question, which adds no loss.
+    # The answer, then its aliases. None at all for an unanswerable question.
     answers: tuple[str, ...]
     # Supporting sentences as the file lists them, even those that the context lacks.
     facts: tuple[Fact, ...] | None = None
@@ -53,6 +63,8 @@ class Labels:
     places: tuple[Place, ...] = ()
     # Whether the file flags whole paragraphs as support, so that support is scored by paragraph.
     by_paragraph: bool = False
+    # The hops, where the file lists them. Only derived training records use them.
+    steps: tuple[Step, ...] = field(default=(), compare=False)
 
 
 @dataclass(frozen=True)

@@ -3,13 +3,15 @@
 import glob
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from urllib.parse import unquote
 
 from mhqa_plugin.errors import InputError
 
-Source = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+_Files = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+# A mixture gives each of its data sets a name.
+Source = _Files | Mapping[str, _Files]
 STANDARD_INPUT = "-"
 HUB_PREFIX = "hf://datasets/"
 # A revision's slashes are written %2F, except in the hub's own `refs/convert/x` and `refs/pr/1`.
@@ -20,7 +22,8 @@ _SUFFIXES = (".json", ".jsonl", ".ndjson", ".gz", ".parquet")
 def resolve(source: Source) -> list[tuple[str, str]]:
     """Each file's name for messages and its local path. Fails before anything is read."""
     if not isinstance(source, str | os.PathLike):
-        return [file for part in source for file in resolve(part)]
+        parts = source.values() if isinstance(source, Mapping) else source
+        return [file for part in parts for file in resolve(part)]
     name = os.fspath(source)
     if name == STANDARD_INPUT:
         return [("standard input", name)]

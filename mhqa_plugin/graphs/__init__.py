@@ -2,6 +2,7 @@
 
 from mhqa_plugin.graphs.builder import Graph, GraphBuilder, Node, NodeMention
 from mhqa_plugin.graphs.entity_graph import EntityGraphBuilder
+from mhqa_plugin.graphs.link_graph import LinkGraphBuilder
 from mhqa_plugin.graphs.recognizer import EntityRecognizer, Mention
 from mhqa_plugin.graphs.rule_recognizer import RuleRecognizer
 from mhqa_plugin.graphs.sentence_graph import SentenceGraphBuilder
@@ -12,6 +13,7 @@ __all__ = [
     "EntityRecognizer",
     "Graph",
     "GraphBuilder",
+    "LinkGraphBuilder",
     "Mention",
     "Node",
     "NodeMention",

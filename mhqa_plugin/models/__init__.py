@@ -3,11 +3,13 @@
 from mhqa_plugin import moved
 from mhqa_plugin.models.base import QuestionModel
 from mhqa_plugin.models.candidate_choice import CandidateChoiceModel
+from mhqa_plugin.models.multi_hop import MultiHopModel
 from mhqa_plugin.models.span_answering import SpanAnsweringModel
 
 __all__ = [
     "CandidateChoiceModel",
     "ChainReranker",
+    "MultiHopModel",
     "ParagraphClassifier",
     "QuestionModel",
     "SpanAnsweringModel",

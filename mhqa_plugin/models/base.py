@@ -43,6 +43,9 @@ class QuestionModel(Model):
     def use_int8(self) -> None:
         raise ConfigurationError(f"int8 is for answering models, not a {type(self).__name__}.")
 
+    def always_answer(self) -> None:
+        """Give the best guess in place of "no answer". Most models do nothing else anyway."""
+
     @classmethod
     def _load(
         cls,
@@ -51,9 +54,10 @@ class QuestionModel(Model):
         weights_file: str | PathLike[str] | None = None,
         cuda_device: int = -1,
     ) -> Model:
-        """`model.int8`, given as an override, applies once the weights are in place."""
+        """`model.int8` and `model.always_answer`, given as overrides, apply once it has loaded."""
         config = config.duplicate()
         int8 = config["model"].pop_bool("int8", False)
+        always_answer = config["model"].pop_bool("always_answer", False)
         if int8 and cuda_device >= 0:
             raise ConfigurationError("int8 runs on a CPU. Leave out either int8 or the GPU.")
         # The archive has all the weights, so the checkpoint is neither fetched nor needed.
@@ -61,4 +65,6 @@ class QuestionModel(Model):
         model = super()._load(config, serialization_dir, weights_file, cuda_device)
         if int8:
             model.use_int8()
+        if always_answer:
+            model.always_answer()
         return model

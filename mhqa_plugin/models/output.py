@@ -22,5 +22,7 @@ class ModelOutput(TypedDict, total=False):
     support_logits: Tensor
     sentence_scores: Tensor
     paragraph_scores: Tensor
+    # From a `multi_hop` model, out of training: what its `Calibration` takes.
+    confidence_features: Tensor
     # From a model that chooses among candidates. Shape: (batch_size, num_candidates)
     candidate_logits: Tensor

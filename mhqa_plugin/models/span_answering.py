@@ -16,8 +16,6 @@ from mhqa_plugin.modules.batches import GraphBatch, SpanLabels, TextBatch
 from mhqa_plugin.modules.cue_scorer import CueScorer
 from mhqa_plugin.modules.functional import binary_loss, choice_loss, segment_reduce
 from mhqa_plugin.readers.sequence import Reading
-from mhqa_plugin.scoring import score_question
-from mhqa_plugin.scoring.selection import score_selection
 
 
 def support_loss(logits: Tensor, text: TextBatch, labels: SpanLabels) -> Tensor:
@@ -92,10 +90,7 @@ class SpanAnsweringModel(GraphModel):
         if not self.training:
             predictions = self.decoder.decode(scores, text, metadata)
             output |= {"predictions": predictions, "trace": reasoning.trace, "metadata": metadata}
-            for prediction, reading in zip(predictions, metadata, strict=True):
-                question, chosen = reading.question, reading.selection
-                self.scores(score_question(prediction, question))
-                self.scores(score_selection(question, chosen.read, chosen.ranking))
+            self.score_lines(predictions, metadata)
         return output
 
     def _loss(self, scores: AnswerScores, text: TextBatch, labels: SpanLabels) -> Tensor:

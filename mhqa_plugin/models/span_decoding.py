@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 import torch
 from allennlp.common import FromParams
 from allennlp.common.checks import ConfigurationError
@@ -63,6 +62,9 @@ class SpanDecoder(FromParams):
     def decode(
         self, scores: AnswerScores, text: TextBatch, readings: list[Reading]
     ) -> list[DraftLine]:
+        return self._lines(self._columns(scores, text), readings)
+
+    def _columns(self, scores: AnswerScores, text: TextBatch) -> dict[str, Tensor]:
         start, end, answerable = (
             scores.span_start_logits,
             scores.span_end_logits,
@@ -74,7 +76,7 @@ class SpanDecoder(FromParams):
         def at(values: Tensor, positions: Tensor) -> Tensor:
             return values.gather(1, positions.unsqueeze(1)).squeeze(1)
 
-        columns = {
+        return {
             "first": first,
             "last": last,
             "start": at(start, first),
@@ -86,6 +88,8 @@ class SpanDecoder(FromParams):
             "sentence": scores.sentence_scores,
             "paragraph": scores.paragraph_scores,
         }
+
+    def _lines(self, columns: dict[str, Tensor], readings: list[Reading]) -> list[DraftLine]:
         arrays = {name: values.detach().cpu().numpy() for name, values in columns.items()}
         return [
             self._prediction({name: values[row] for name, values in arrays.items()}, reading)
@@ -109,7 +113,7 @@ class SpanDecoder(FromParams):
             found = answer_text(reading, row["first"], row["last"], self._max_answer_tokens)
             nodes = [passage.token_to_node[row[side]] for side in ("first", "last")]
             answer, parts = found.text, parts | _span_parts(row, nodes)
-        chosen = self._evidence(row["support"], reading, nodes)
+        chosen = self._evidence(row, reading, nodes)
         # Yes and no lie in no sentence: lead to the best evidence.
         node = nodes[0] if nodes else max(chosen, key=row["support"].__getitem__, default=None)
         evidence = [passage.nodes[number] for number in chosen]
@@ -143,7 +147,8 @@ class SpanDecoder(FromParams):
             },
         }
 
-    def _evidence(self, support: np.ndarray, reading: Reading, answer: list[int]) -> list[int]:
+    def _evidence(self, row: dict[str, Any], reading: Reading, answer: list[int]) -> list[int]:
+        support = row["support"]
         paragraph_of = {n: node.paragraph for n, node in enumerate(reading.passage.nodes) if n}
         chosen = {node for node in paragraph_of if support[node] > self._support_threshold}
         if self._support == "threshold":

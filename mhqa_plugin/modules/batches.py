@@ -18,6 +18,8 @@ class TextBatch(TypedDict):
     windows: Tensor
     # How many of those are each question's own, and not padding.
     window_counts: tuple[int, ...]
+    # The tokens in each of those, question by question.
+    window_lengths: NotRequired[tuple[int, ...]]
     # Shape: (batch_size, num_nodes)
     node_to_paragraph: Tensor
     num_paragraphs: int
@@ -30,6 +32,9 @@ class TextBatch(TypedDict):
     evidence_cues: NotRequired[Tensor]
     choice_cues: NotRequired[Tensor]
     yes_no_cues: NotRequired[Tensor]
+    # From the `multi_hop` reader: the selector's view. Shape: (batch_size, num_paragraphs), and 2
+    chances: NotRequired[Tensor]
+    chain_fit: NotRequired[Tensor]
 
 
 class GraphBatch(TypedDict):
@@ -43,6 +48,8 @@ class GraphBatch(TypedDict):
     # `sentences`. Shape: (batch_size, num_nodes, num_nodes)
     log_weights: NotRequired[Tensor]
     schedule: NotRequired[Tensor]
+    # From the `links` builder: each edge's `Link`.
+    links: NotRequired[Tensor]
     # `entities`. Shape: (batch_size, num_mentions)
     mention_mask: NotRequired[Tensor]
     start: NotRequired[Tensor]
@@ -63,6 +70,9 @@ class SpanLabels(TypedDict):
     support: Tensor
     # Marks the sentences of gold paragraphs where it is unknown which of them are support.
     some_support: NotRequired[Tensor]
+    # From the `multi_hop` reader. Shape: (batch_size, num_paragraphs), and (batch_size,)
+    gold: NotRequired[Tensor]
+    has_answer: NotRequired[Tensor]
 
 
 class CandidateBatch(TypedDict):

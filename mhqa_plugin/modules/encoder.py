@@ -16,6 +16,23 @@ from mhqa_plugin.modules.batches import TextBatch
 from mhqa_plugin.modules.functional import segment_reduce, spread
 
 
+def merge_windows(values: Tensor, text: TextBatch) -> Tensor:
+    """From (batch_size, num_windows, window_length, dim) to each token's mean; 0 for padding."""
+    positions = text["windows"].flatten(1)
+    if values.size(1) == 1:  # Each token occurs once, in its own place.
+        return values[:, 0] * (positions >= 0).unsqueeze(-1)
+    return segment_reduce(values.flatten(1, 2), positions, text["token_ids"].size(1), "mean")
+
+
+def _of_like_length(lengths: dict[int, int]) -> dict[int, list[int]]:
+    """Groups windows under their greatest length, so that under a sixth of each is padding."""
+    groups: dict[int, list[int]] = {}
+    for row in sorted(lengths, key=lengths.__getitem__, reverse=True):
+        size = min(groups, default=0)
+        groups.setdefault(size if 0 < 5 * size < 6 * lengths[row] else lengths[row], []).append(row)
+    return {size: sorted(rows) for size, rows in groups.items()}
+
+
 class Encoder(nn.Module, Registrable):
     """Registered as `transformer`, the default. docs/configuration.md explains the options.
 
@@ -98,6 +115,10 @@ class Encoder(nn.Module, Registrable):
 
         Returns a state for each token, 0 for padding. Shape: (batch_size, num_tokens, output_dim)
         """
+        return merge_windows(self.window_states(text), text)
+
+    def window_states(self, text: TextBatch) -> Tensor:
+        """Shape: (batch_size, num_windows, window_length, output_dim)"""
         checkpoints.check_same_encoder(text["encoder"], self.model_name)
         batch_size, num_windows, length = text["windows"].shape
         self._check_length(length)
@@ -116,26 +137,32 @@ class Encoder(nn.Module, Registrable):
         )
         counts = text.get("window_counts", [num_windows] * batch_size)
         used = [row * num_windows + n for row, count in enumerate(counts) for n in range(count)]
-        if len(used) == len(present):
-            states = self._encode_in_passes(columns, recompute=num_windows > 1)
-        else:  # A short text beside a long one has windows of nothing but padding.
-            found = self._encode_in_passes([column[used] for column in columns], recompute=True)
-            states = found.new_zeros(*present.shape, found.size(-1))
-            states[used] = found
-        states = states.float().view(batch_size, -1, self.output_dim)
-        if num_windows == 1:  # Each token occurs once, in its own place.
-            return states * present.unsqueeze(-1)
-        return segment_reduce(states, positions, text["token_ids"].size(1), "mean")
+        lengths = text.get("window_lengths", [length] * len(used))
+        if num_windows == 1 or self.is_int8:
+            lengths = [length] * len(used)
+        groups = _of_like_length(dict(zip(used, lengths, strict=True)))
+        recompute = num_windows > 1 and sum(lengths) > self._tokens_per_pass
+        found = [
+            nn.functional.pad(
+                self._encode_in_passes([column[rows, :size] for column in columns], recompute),
+                (0, 0, 0, length - size),
+            )
+            for size, rows in groups.items()
+        ]
+        # A short text beside a long one has windows of nothing but padding.
+        states = found[0].new_zeros(*present.shape, self.output_dim)
+        states[[row for rows in groups.values() for row in rows]] = torch.cat(found)
+        return states.float().view(batch_size, num_windows, length, -1)
 
     def _encode_in_passes(self, columns: Sequence[Tensor], recompute: bool) -> Tensor:
         """With `recompute`, training keeps the activations of one pass at a time."""
         if self.is_int8:
             return int8.encode_one_by_one(self.encode_windows, columns)
         rows = max(self._tokens_per_pass // columns[0].size(1), 1)
-        parts = list(zip(*(column.split(rows) for column in columns), strict=True))
+        parts = zip(*(column.split(rows) for column in columns), strict=True)
         encode: Callable[..., Tensor] = self.encode_windows
         saves_anyway = self.transformer.is_activation_checkpointing
-        if recompute and len(parts) > 1 and self.training and not saves_anyway:
+        if recompute and self.training and not saves_anyway:
             encode = partial(checkpoint, encode, use_reentrant=False)
         return torch.cat([encode(*part) for part in parts])
 

@@ -14,7 +14,7 @@ from mhqa_plugin.corpus import Question, parse_record, read_entries
 from mhqa_plugin.corpus.fields import Record
 from mhqa_plugin.corpus.sources import Source
 from mhqa_plugin.errors import RecordError
-from mhqa_plugin.models.graph_model import GraphModel
+from mhqa_plugin.models.answering import AnsweringModel
 from mhqa_plugin.prediction import ErrorLine, Outcome, PredictionLine
 from mhqa_plugin.readers import Example, QuestionReader
 
@@ -48,7 +48,7 @@ class QuestionPredictor(Predictor):
         self.batch_size = batch_size
         # A CPU is at full speed with a thousand tokens, and larger batches only add padding.
         # An int8 encoder reads no padding, and needs a window for each thread.
-        int8 = isinstance(model, GraphModel) and model.encoder.is_int8
+        int8 = isinstance(model, AnsweringModel) and model.encoder.is_int8
         self._batch_tokens = batch_tokens or (1024 if device.type == "cpu" and not int8 else 16384)
 
     def parse(self, record: Record, default_id: str = "1") -> Question:

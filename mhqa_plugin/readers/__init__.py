@@ -3,12 +3,14 @@
 from mhqa_plugin import moved
 from mhqa_plugin.readers.base import Example, QuestionReader
 from mhqa_plugin.readers.candidates import WikiHopReader
+from mhqa_plugin.readers.multi_hop import MultiHopReader
 from mhqa_plugin.readers.spans import HotpotReader, MusiqueReader, TwoWikiReader
 
 __all__ = [
     "ChainReader",
     "Example",
     "HotpotReader",
+    "MultiHopReader",
     "MusiqueReader",
     "ParagraphReader",
     "QuestionReader",

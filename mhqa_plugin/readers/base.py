@@ -16,6 +16,7 @@ from mhqa_plugin.corpus.sources import Source
 from mhqa_plugin.errors import RecordError
 from mhqa_plugin.readers.tokenizer import OffsetTokenizer
 from mhqa_plugin.selection import ParagraphSelector, Selection
+from mhqa_plugin.selection.selector import WeighedSelection
 
 SELECTION_BLOCK = 32
 
@@ -80,7 +81,10 @@ class QuestionReader(DatasetReader):
             questions,
             content=lambda question: astuple(replace(question, id="")),
         )
-        return [Selection(tuple(ranking), *counts) for ranking, *counts in found]
+        return [
+            item if isinstance(item, WeighedSelection) else Selection(tuple(item[0]), *item[1:])
+            for item in found
+        ]
 
     def prepare(self, question: Question, selection: Selection, training: bool = False) -> Example:
         raise NotImplementedError

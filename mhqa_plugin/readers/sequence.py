@@ -25,7 +25,8 @@ class TokenSequence:
     """The sequence `opening question candidates middle context closing`.
 
     Each token occurs once here. The encoder reads it in windows, each with its own copy of what
-    surrounds the context, and averages the copies.
+    surrounds the context, and averages the copies. If `together` is given, only so many documents
+    may share a window, and each later one has its own.
     """
 
     def __init__(
@@ -35,8 +36,10 @@ class TokenSequence:
         documents: Sequence[Document],
         candidates: Sequence[list[int]] = (),
         title_entities: bool = True,
+        together: int | None = None,
     ) -> None:
         self._tokenizer = tokenizer
+        self._together = together
         self.token_ids: list[int] = []
         self.token_to_node: list[int] = []
         # A span lies within one run: a title, or sentences with only doubtful ends between them.
@@ -142,8 +145,8 @@ class TokenSequence:
             count = max(-(-len(self.context) // (free - len(group))), 1)
             parts = (
                 np.array_split(np.array(self.context, dtype=np.int64), count)
-                if group or count == 1
-                else deal(self._blocks, free)
+                if group or (count == 1 and self._together is None)
+                else deal(self._blocks, free, self._together)
             )
             rows += [[*before, *group, *middle, *part, *after] for part in parts]
         windows = np.full((len(rows), max(map(len, rows))), -1, dtype=np.int64)
@@ -182,6 +185,7 @@ class TokenSequence:
             prefix_mask=positions < self.context.start,
             windows=windows,
             window_counts=(len(windows),),
+            window_lengths=tuple((windows >= 0).sum(axis=1).tolist()),
             token_to_node=np.array(self.token_to_node),
             node_to_paragraph=np.array(self.node_to_paragraph),
             num_paragraphs=max(self.node_to_paragraph[-1] + 1, 1),

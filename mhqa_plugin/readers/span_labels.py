@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -104,3 +104,28 @@ def span_labels(question: Question, passage: TokenSequence) -> ArraysField:
         support=np.array([UNKNOWN, *(UNKNOWN if flag is None else int(flag) for flag in flags)]),
         some_support=np.array([False, *in_doubt]),
     )
+
+
+def chain_labels(question: Question, passage: TokenSequence) -> ArraysField:
+    """`span_labels`, with which paragraphs are gold, and whether what is read gives the answer.
+
+    Here a sentence's label says whether it is support, given that its paragraph is gold.
+    """
+    arrays: dict[str, Any] = span_labels(question, passage).values
+    labels, places = question.labels or Labels(answers=()), [n.paragraph for n in passage.nodes]
+    in_gold = np.isin(places, labels.gold)
+    if labels.facts is None:
+        arrays |= {"support": np.full(len(places), UNKNOWN), "some_support": in_gold}
+    arrays["support"] = np.where(in_gold, arrays["support"], UNKNOWN)
+    shown = list(dict.fromkeys(places[1:]))
+    gold = [int(index in labels.gold) if labels.num_gold else UNKNOWN for index in shown]
+    is_whole = gold.count(1) >= labels.num_gold > 0
+    if question.labels is None:
+        has_answer = UNKNOWN
+    elif arrays["starts"].any():  # With a hop missing, it could be given only by luck.
+        has_answer = 1 if is_whole or not labels.num_gold else UNKNOWN
+    elif arrays["answer_type"] > 0 and not labels.num_gold:
+        has_answer = 1
+    else:
+        has_answer = int(is_whole)
+    return ArraysField(**arrays, gold=np.array(gold, dtype=int), has_answer=np.array(has_answer))

@@ -31,10 +31,15 @@ def _parts(block: Block, room: int) -> Iterator[list[int]]:
     yield heading + part
 
 
-def deal(blocks: Sequence[Block], room: int) -> list[list[int]]:
-    """Each window's positions, at most `room` of them. A paragraph that fits one stays whole."""
+def deal(blocks: Sequence[Block], room: int, together: int | None = None) -> list[list[int]]:
+    """Each window's positions, at most `room` of them. A paragraph that fits one stays whole.
+
+    Blocks after the first `together` share no window.
+    """
     windows: list[list[int]] = [[]]
-    for block in blocks:
+    for place, block in enumerate(blocks):
+        if together is not None and place >= together and windows[-1]:
+            windows.append([])
         for part in _parts(block, room):
             if len(windows[-1]) + len(part) > room:
                 windows.append([])

@@ -34,6 +34,7 @@ def _lines(value: Any) -> Iterator[Mapping[str, Any]]:
             "id": value.get("id"),
             "answer": value["predicted_answer"],
             "supporting_paragraphs": chosen,
+            "answer_type": "none" if value.get("predicted_answerable") is False else None,
         }
         return
     if not value.keys() & {"id", "_id", "answer", "question", "query"}:  # WikiHop's.
@@ -59,6 +60,12 @@ def _checked(line: Mapping[str, Any]) -> StoredLine:
         checked["dataset"] = "wikihop"
     if line.get("answer") is not None:
         checked["answer"] = fields.as_label(line["answer"], '"answer"')
+    if line.get("answer_type") == "none":
+        checked["answer_type"] = "none"
+    if isinstance(guess := line.get("best_guess"), str):
+        if type(line.get("confidence")) not in (int, float):
+            raise RecordError('Beside "best_guess", "confidence" must be a number.')
+        checked["best_guess"], checked["confidence"] = guess, line["confidence"]
     if line.get("supporting_facts") is not None:
         checked["supporting_facts"] = parse_facts(line["supporting_facts"])
     if line.get("supporting_paragraphs") is not None:

@@ -4,11 +4,12 @@ Archives store weights by these names, so a feature's meaning never changes; add
 """
 
 import math
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from itertools import combinations, pairwise
 from typing import NamedTuple
 
 import numpy as np
+from allennlp.common.checks import ConfigurationError
 
 from mhqa_plugin.corpus.text import STOP_WORDS, WORD, folded, stems, words
 from mhqa_plugin.selection.pool import Bag, inverse_frequencies
@@ -23,6 +24,13 @@ class PairFeatures(NamedTuple):
     pairs: np.ndarray
     # Each has the shape (num_pairs,).
     columns: dict[str, np.ndarray]
+
+
+def pair_scores(columns: Mapping[str, np.ndarray], weights: Mapping[str, float]) -> np.ndarray:
+    if unknown := weights.keys() - columns.keys():
+        raise ConfigurationError(f"The selector's weights name no known feature: {min(unknown)}")
+    features = np.array([columns[name] for name in weights], dtype=float)
+    return (np.array(list(weights.values())) @ features).round(9)
 
 
 def _holds(bags: Sequence[Collection[Hashable]], items: Sequence[Hashable]) -> np.ndarray:

@@ -3,7 +3,7 @@
 import json
 import shutil
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from allennlp.common.checks import ConfigurationError
@@ -11,11 +11,26 @@ from allennlp.common.checks import ConfigurationError
 from mhqa_plugin.bundle import bundled
 from mhqa_plugin.corpus import Question
 from mhqa_plugin.selection.near_copies import with_near_copies
-from mhqa_plugin.selection.pair_features import pair_features
+from mhqa_plugin.selection.pair_features import pair_features, pair_scores
 from mhqa_plugin.selection.pool import narrowed_pool
 from mhqa_plugin.selection.selector import ParagraphSelector, Selection
 
 SHIPPED_WEIGHTS = Path(__file__).parent / "weights"
+
+
+def stored_weights(kind: str, weights: str, serialization_dir: str | None) -> Any:
+    """The JSON of a shipped file or of the user's, which from then on travels in the archive."""
+
+    def write(folder: Path) -> None:
+        shipped = SHIPPED_WEIGHTS / f"{weights}.json"
+        shutil.copyfile(shipped if shipped.exists() else weights, folder / "weights.json")
+
+    with bundled(serialization_dir, kind, weights, write) as folder:
+        text = (folder / "weights.json").read_bytes()
+    try:
+        return json.loads(text)
+    except ValueError:
+        raise ConfigurationError(f"{weights} is not from `mhqa fit-selector`.") from None
 
 
 class ScoredPairs(NamedTuple):
@@ -44,29 +59,18 @@ class PairSelector(ParagraphSelector):
         if num_paragraphs < 1:
             raise ConfigurationError(f"num_paragraphs must be at least 1, not {num_paragraphs}.")
         self.num_paragraphs = num_paragraphs
-
-        def write(folder: Path) -> None:
-            shipped = SHIPPED_WEIGHTS / f"{weights}.json"
-            shutil.copyfile(shipped if shipped.exists() else weights, folder / "weights.json")
-
-        with bundled(serialization_dir, "pairs", weights, write) as folder:
-            try:
-                given = json.loads((folder / "weights.json").read_bytes())
-                self._weights = {name: float(value) for name, value in given.items()}
-            except (ValueError, TypeError, AttributeError):
-                raise ConfigurationError(f"{weights} is not from `mhqa fit-selector`.") from None
+        given = stored_weights("pairs", weights, serialization_dir)
+        try:
+            self._weights = {name: float(value) for name, value in given.items()}
+        except (ValueError, TypeError, AttributeError):
+            raise ConfigurationError(f"{weights} is not from `mhqa fit-selector`.") from None
 
     def score_pairs(self, question: Question) -> ScoredPairs:
         bags = narrowed_pool(question)
         if len(bags) < 2:
             return ScoredPairs([(bag.index,) for bag in bags], [0.0] * len(bags))
         pairs, columns = pair_features(question.text, bags)
-        if unknown := self._weights.keys() - columns.keys():
-            raise ConfigurationError(
-                f"The selector's weights name no known feature: {min(unknown)}"
-            )
-        features = np.array([columns[name] for name in self._weights], dtype=float)
-        scores = (np.array(list(self._weights.values())) @ features).round(9)
+        scores = pair_scores(columns, self._weights)
         order = np.argsort(-scores, kind="stable")
         chains: list[tuple[int, ...]] = [(bags[a].index, bags[b].index) for a, b in pairs[order]]
         return ScoredPairs(chains, scores[order].tolist())

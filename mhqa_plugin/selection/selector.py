@@ -30,6 +30,15 @@ class Selection(NamedTuple):
         return self.ranking[: self.chain_length]
 
 
+class WeighedSelection(Selection):
+    """A Selection that also says how sure the selector is."""
+
+    # For each paragraph that is read, the chance that it is part of the chain.
+    chances: tuple[float, ...] = ()
+    # How well the best chain fits the question, whatever its rivals do.
+    fit: tuple[float, float] = (0.0, 0.0)
+
+
 class ParagraphSelector(Registrable):
     """Implement `select`, or `select_batch` too where batches are faster."""
 

@@ -2,11 +2,13 @@
 
 from mhqa_plugin import moved
 from mhqa_plugin.training.checkpointer import SafeCheckpointer
+from mhqa_plugin.training.confidence import CalibrateConfidence
 from mhqa_plugin.training.data_loader import QuestionDataLoader
 from mhqa_plugin.training.optimization import FusedAdamW, LinearWithWarmupShare
 from mhqa_plugin.training.trainer import QuestionTrainer
 
 __all__ = [
+    "CalibrateConfidence",
     "CalibrateReranker",
     "FusedAdamW",
     "LinearWithWarmupShare",

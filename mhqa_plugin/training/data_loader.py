@@ -1,6 +1,7 @@
 """A DataLoader with a length, compact examples, and an order that can be replayed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import compress
 from random import Random
 from typing import Any
 
@@ -12,10 +13,13 @@ from allennlp.data import Batch, DataLoader, DatasetReader, Instance, Vocabulary
 from allennlp.nn.util import move_to_device
 from more_itertools import chunked
 
+from mhqa_plugin.corpus.derived import Deriver
+from mhqa_plugin.corpus.sources import Source
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.readers import QuestionReader
 from mhqa_plugin.scoring import score_question
 from mhqa_plugin.scoring.selection import score_selection
+from mhqa_plugin.training.mixture import check_weights, interleaved, weighted_places
 from mhqa_plugin.training.preparation import Packed, pack, prepare_examples, unpack
 
 # Batches are cut from pools of this many, each sorted by length.
@@ -30,8 +34,11 @@ class QuestionDataLoader(DataLoader):
     It gives the evaluation view, unshuffled, until the `mhqa` trainer calls `start_training`. From
     then on, the order of questions and of their paragraphs follows from `seed`, the epoch and the
     question alone, so that a recovered run sees what an unbroken one would. `hold_out` keeps the
-    file's first records out of training, for a callback to fit settings on. With `cache`,
-    named entities and learned selections are kept on disk for later runs.
+    first records out of training, so many or such a share, for a callback to fit settings on. With
+    `cache`, named entities and learned selections are kept on disk for later runs.
+
+    `data_path` may map names to data sets. `weights` then says how often an epoch takes each one's
+    records. `derive` adds training records that are made from the others; see `Deriver`.
     """
 
     def __init__(
@@ -40,9 +47,11 @@ class QuestionDataLoader(DataLoader):
         data_path: Any,
         batch_size: int = 8,
         seed: int = 13,
-        hold_out: int = 0,
+        hold_out: float = 0,
         num_workers: int = 0,
         cache: bool = True,
+        weights: dict[str, float] | None = None,
+        derive: dict[str, float] | None = None,
     ) -> None:
         if not isinstance(reader, QuestionReader):
             raise ConfigurationError(f"The mhqa data loader cannot use {type(reader).__name__}.")
@@ -60,28 +69,50 @@ class QuestionDataLoader(DataLoader):
         self._device: torch.device | None = None
         self._examples: list[Packed] | None = None
         self._held_out: list[bytes] = []
-        questions = reader.questions(data_path, labelled=True)
-        self._questions: list[bytes] = []
+        self._weights = weights or {}
+        if any(weight < 0 for weight in self._weights.values()):
+            raise ConfigurationError("None of data_loader.weights can be negative.")
+        self._deriver = Deriver(derive) if derive else None
         # The metrics that these records have labels for.
         self.metric_names: set[str] = set()
+        self._sources = data_path if isinstance(data_path, Mapping) else {"": data_path}
+        if not self._sources:
+            raise ConfigurationError("The data path names no data set.")
+        parts = {name: self._read(source) for name, source in self._sources.items()}
+        # Each with the name of its data set.
+        self._questions = list(interleaved(parts))
+        self._names: list[str] = []
+
+    def _read(self, source: Source) -> list[bytes]:
+        packed, questions = [], self.reader.questions(source, labelled=True)
         for question in Tqdm.tqdm(questions, desc="reading", unit="record"):
-            self._questions.append(pack(question))
+            packed.append(pack(question))
             self.metric_names.update(
                 score_question({}, question), score_selection(question, (), ())
             )
-        if not self._questions:
-            raise InputError(f"{data_path}: no record could be used.")
+        if not packed:
+            raise InputError(f"{source}: no record could be used.")
+        return packed
 
     def start_training(self) -> None:
         if self._training:
             return
-        if self._hold_out >= len(self._questions):
+        count = int(self._hold_out * (len(self._questions) if self._hold_out < 1 else 1))
+        if not 0 <= count < len(self._questions):
             raise ConfigurationError(
-                f"hold_out is {self._hold_out}, which leaves none of the {len(self._questions)} "
+                f"hold_out is {count}, which leaves none of the {len(self._questions)} "
                 "records to train on."
             )
-        self._held_out = self._questions[: self._hold_out]
-        self._questions = self._questions[self._hold_out :]
+        if "" not in self._sources:
+            check_weights(self._weights, list(self._sources))
+        self._held_out = [packed for _, packed in self._questions[:count]]
+        self._questions = self._questions[count:]
+        if self._deriver is not None:
+            self._questions += [
+                (name, pack(variant))
+                for name, packed in self._questions
+                for variant in self._deriver.variants(unpack(packed), seed=0)
+            ]
         self._training, self._examples = True, None
 
     def shard(self, rank: int, world_size: int) -> None:
@@ -96,7 +127,7 @@ class QuestionDataLoader(DataLoader):
         """The encoder's tokenizer has indexed everything."""
 
     def __len__(self) -> int:
-        count = -(-len(self._prepared()) // self.batch_size)
+        count = -(-len(self._places(Random(0))) // self.batch_size)
         if self._training:
             return -(-count // self._world_size)
         return len(range(self._rank, count, self._world_size))
@@ -104,18 +135,26 @@ class QuestionDataLoader(DataLoader):
     def _prepared(self) -> list[Packed]:
         if self._examples is None:
             with self.reader.cache.kept_in(self._cache_file):
-                self._examples = prepare_examples(
-                    self.reader, self._questions, self._training, self._num_workers
-                )
-            if self._training:
-                self._examples = [example for example in self._examples if example.num_tokens]
+                names, questions = map(list, zip(*self._questions, strict=True))
+                found = prepare_examples(self.reader, questions, self._training, self._num_workers)
+            usable = [bool(example.num_tokens) or not self._training for example in found]
+            self._examples = list(compress(found, usable))
+            self._names = list(compress(names, usable))
             if not self._examples:
                 raise InputError("No record is fit to train on. A selector needs supporting facts.")
         return self._examples
 
+    def _places(self, shuffler: Random) -> list[int]:
+        """The examples of one epoch. Their number does not depend on the `shuffler`."""
+        self._prepared()
+        places = weighted_places(self._names, self._weights if self._training else {}, shuffler)
+        if not places:
+            raise ConfigurationError("data_loader.weights leave no record to train on.")
+        return places
+
     def _batches(self) -> list[list[int]]:
-        examples = self._prepared()
-        order = list(range(len(examples)))
+        examples, shuffler = self._prepared(), Random(f"{self.seed} {self.epoch}")
+        order = self._places(shuffler)
 
         def by_length(places: Sequence[int]) -> list[list[int]]:
             ordered = sorted(places, key=lambda place: examples[place].num_tokens)
@@ -123,7 +162,6 @@ class QuestionDataLoader(DataLoader):
 
         if not self._training:
             return by_length(order)[self._rank :: self._world_size]
-        shuffler = Random(f"{self.seed} {self.epoch}")
         shuffler.shuffle(order)
         pools = chunked(order, self.batch_size * _BATCHES_PER_POOL)
         batches = [batch for pool in pools for batch in by_length(pool)]
@@ -149,7 +187,9 @@ class QuestionDataLoader(DataLoader):
     def iter_instances(self) -> Iterator[Instance]:
         yield from map(self._instance, self._prepared())
 
-    def held_out_batches(self) -> Iterator[dict[str, Any]]:
-        """The records that `hold_out` kept from training, in the evaluation view."""
-        for block in chunked(map(unpack, self._held_out), self.batch_size):
+    def held_out_batches(self, deriver: Deriver | None = None) -> Iterator[dict[str, Any]]:
+        """The records that `hold_out` kept from training, then their variants, as in evaluation."""
+        questions = list(map(unpack, self._held_out))
+        questions += [new for q in questions if deriver for new in deriver.variants(q, seed=0)]
+        for block in chunked(questions, self.batch_size):
             yield self._tensors([self.reader.instance(e) for e in self.reader.examples(block)])

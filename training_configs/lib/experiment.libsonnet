@@ -37,9 +37,7 @@
       type: 'fused_adamw',
       lr: $.new_layer_lr,
       weight_decay: 0.01,
-      parameter_groups: if $.frozen then [] else [
-        [['encoder\\.transformer\\.|pretrained_scorer\\.'], { lr: $.encoder_lr }],
-      ],
+      parameter_groups: [[['encoder\\.transformer\\.|pretrained_scorer\\.'], { lr: $.encoder_lr }]],
     },
     learning_rate_scheduler: { type: 'linear_with_warmup_share', warmup_share: 0.1 },
     checkpointer: { type: 'mhqa', save_every_num_batches: 100, keep_most_recent_by_count: 1 },

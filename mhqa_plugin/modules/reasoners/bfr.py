@@ -5,12 +5,13 @@ from itertools import groupby
 import numpy as np
 import torch
 from allennlp.common.checks import ConfigurationError
-from torch import Tensor
+from torch import Tensor, nn
 
 from mhqa_plugin.graphs import Graph, Node
 from mhqa_plugin.modules.batches import GraphBatch
 from mhqa_plugin.modules.functional import spread
 from mhqa_plugin.modules.layout import Layout
+from mhqa_plugin.modules.reasoners.link_attention import LinkAttention
 from mhqa_plugin.modules.reasoners.messages import listed_messages, rounded, strongest_path
 from mhqa_plugin.modules.reasoners.reasoner import Reasoner, Reasoning
 from mhqa_plugin.modules.reasoners.sentence_attention import SentenceAttention
@@ -23,7 +24,9 @@ class BfrReasoner(Reasoner):
 
     One layer, with shared weights, runs as often as the batch's deepest graph needs, masked by the
     reader's schedule. The first `full_layers` pass messages along every edge instead (Table 5).
-    With `update_tokens`, which is ours, each token also gets its sentence's change.
+    The rest is ours. With `update_tokens`, each token also gets its sentence's change. The `typed`
+    update reads the kinds of a `links` graph's edges. `return_pass` then runs the schedule
+    backwards, with a second layer, so that each hop learns what it led to.
     """
 
     graph_kind = "sentences"
@@ -36,11 +39,20 @@ class BfrReasoner(Reasoner):
         update_tokens: bool = True,
         attention_dim: int = 128,
         dropout: float = 0.1,
+        return_pass: bool = False,
     ) -> None:
         super().__init__(input_dim)
         if full_layers < 0:
             raise ConfigurationError(f"full_layers cannot be negative, and is {full_layers}.")
-        self.layer = SentenceAttention(input_dim, attention_dim, update, dropout)
+        self._typed = update == "typed"
+
+        def layer() -> nn.Module:
+            if self._typed:
+                return LinkAttention(input_dim, dropout)
+            return SentenceAttention(input_dim, attention_dim, update, dropout)
+
+        self.layer = layer()
+        self.return_layer = layer() if return_pass else None
         self._full_layers = full_layers
         self._update_tokens = update_tokens
 
@@ -48,18 +60,30 @@ class BfrReasoner(Reasoner):
         # At least one, so that every parameter takes part in every step.
         return max(depth, self._full_layers, 1)
 
+    def check_graph(self, graph: GraphBatch) -> None:
+        super().check_graph(graph)
+        if self._typed and "links" not in graph:
+            raise ConfigurationError('The typed update needs dataset_reader.graph.type "links".')
+
     def forward(self, tokens: Tensor, layout: Layout, graph: GraphBatch) -> Reasoning:
         """Takes token states, (batch_size, num_tokens, input_dim), and a `sentences` graph.
 
-        Returns the updated states. Out of training, the trace has `attention`.
+        Returns the updated states. Out of training, the trace has the outward `attention`.
         Shape: (batch_size, num_hops, num_nodes, num_nodes)
         """
         states = pooled = self.pool(tokens, layout)
+        of_edges = [graph["log_weights"], *([graph["links"]] if self._typed else [])]
+        layers = [
+            graph["edges"] if hop <= self._full_layers else graph["schedule"] == hop
+            for hop in range(1, self._num_layers(graph["depth"]) + 1)
+        ]
         attentions = []
-        for hop in range(1, self._num_layers(graph["depth"]) + 1):
-            sends = graph["edges"] if hop <= self._full_layers else graph["schedule"] == hop
-            states, attention = self.layer(states, sends, graph["log_weights"])
+        for sends in layers:
+            states, attention = self.layer(states, sends, *of_edges)
             attentions.append(attention.detach())
+        if self.return_layer is not None:
+            for sends in reversed(layers):
+                states, _ = self.return_layer(states, sends.mT, *of_edges)
         if self._update_tokens:
             tokens = tokens + spread(states - pooled, layout.token_to_node)
         trace = {} if self.training else {"attention": torch.stack(attentions, dim=1)}

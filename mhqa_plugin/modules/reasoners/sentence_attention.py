@@ -25,7 +25,7 @@ class SentenceAttention(nn.Module):
     def __init__(self, dim: int, attention_dim: int, update: str, dropout: float) -> None:
         super().__init__()
         if update not in UPDATES:
-            raise ConfigurationError(f"update must be one of {UPDATES}, not {update!r}.")
+            raise ConfigurationError(f"update must be typed or one of {UPDATES}, not {update!r}.")
         self._self_loop = update == "self_loop"
         self.message = nn.Linear(dim, dim, bias=False)
         self.query = nn.Linear(dim, attention_dim, bias=False)

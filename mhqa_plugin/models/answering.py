@@ -1,0 +1,68 @@
+"""What the answering models share: scoring their lines, and explaining them."""
+
+from typing import cast
+
+from mhqa_plugin.graphs.schedule import UNREACHED, depths
+from mhqa_plugin.models.base import QuestionModel
+from mhqa_plugin.models.output import ModelOutput
+from mhqa_plugin.modules import Encoder, Reasoner
+from mhqa_plugin.prediction import DraftLine, NodePlace, PredictionLine, Trace
+from mhqa_plugin.readers.sequence import Reading
+from mhqa_plugin.scoring import score_question
+from mhqa_plugin.scoring.abstention import verdict_of
+from mhqa_plugin.scoring.selection import score_selection
+
+
+class AnsweringModel(QuestionModel):
+    encoder: Encoder
+    reasoner: Reasoner
+
+    def use_int8(self) -> None:
+        self.encoder.use_int8()
+
+    def score_lines(self, lines: list[DraftLine], readings: list[Reading]) -> None:
+        for line, reading in zip(lines, readings, strict=True):
+            question, chosen = reading.question, reading.selection
+            self.scores(score_question(line, question))
+            self.scores(score_selection(question, chosen.read, chosen.ranking))
+            self.scores.add_verdict(verdict_of(line, question))
+
+    def lines(self, output: ModelOutput) -> list[PredictionLine]:
+        """Completes each draft's `reasoning`, which metrics have no need of."""
+        traces = {name: values.float().cpu().numpy() for name, values in output["trace"].items()}
+        lines = []
+        for row, reading in enumerate(output["metadata"]):
+            draft = output["predictions"][row]
+            decision = draft["reasoning"]
+            explanation = self.reasoner.explain(
+                {name: values[row] for name, values in traces.items()},
+                reading.graph,
+                reading.passage.nodes,
+                decision["answer_node"],
+            )
+            nodes = zip(_describe_nodes(reading), decision["nodes"], strict=True)
+            trace: Trace = {
+                **decision,
+                "nodes": [{**place, **scores} for place, scores in nodes],
+                **explanation,
+            }
+            lines.append(cast(PredictionLine, {**draft, "reasoning": trace}))
+        return lines
+
+
+def _describe_nodes(reading: Reading) -> list[NodePlace]:
+    nodes, question = reading.passage.nodes, reading.question
+    described: list[NodePlace] = [
+        {
+            "paragraph": node.paragraph if number else None,
+            "title": question.name_of(node.paragraph) if number else None,
+            "sentence": node.sentence if number else None,
+            "text": node.text,
+            "entities": sorted(node.entities),
+        }
+        for number, node in enumerate(nodes)
+    ]
+    if reading.graph.kind == "sentences":
+        for node, depth in zip(described, depths(reading.graph.arrays["edges"]), strict=True):
+            node["depth"] = None if depth == UNREACHED else int(depth)
+    return described

@@ -1,0 +1,109 @@
+"""The model that finds a chain of one to four paragraphs, and answers from it or declines."""
+
+from typing import Any, cast
+
+import torch
+from allennlp.common import Lazy
+from allennlp.common.checks import ConfigurationError
+from allennlp.data import Vocabulary
+from allennlp.models import Model
+from torch import Tensor
+from torch.nn.functional import pad
+
+from mhqa_plugin.models.answering import AnsweringModel
+from mhqa_plugin.models.chain_decoding import ChainDecoder
+from mhqa_plugin.models.output import ModelOutput
+from mhqa_plugin.models.span_answering import support_loss
+from mhqa_plugin.modules import Encoder, Layout, Reasoner
+from mhqa_plugin.modules.batches import GraphBatch, SpanLabels, TextBatch
+from mhqa_plugin.modules.calibration import Calibration
+from mhqa_plugin.modules.cue_scorer import CueScorer
+from mhqa_plugin.modules.digest import Digest
+from mhqa_plugin.modules.functional import binary_loss, choice_loss
+from mhqa_plugin.modules.heads.chain_score import ChainHead, ChainScores
+from mhqa_plugin.readers.sequence import Reading
+
+
+@Model.register("multi_hop")
+class MultiHopModel(AnsweringModel):
+    """Registered as `multi_hop`. Any reasoner fits, and works in `hidden_dim` dimensions.
+
+        loss = start + end + type + support_weight * (chain + support) + answerable
+
+    Starts and ends compete with "no answer", whose logit is 0. An unknown label is masked.
+    """
+
+    def __init__(
+        self,
+        vocab: Vocabulary,
+        encoder: Encoder,
+        reasoner: Lazy[Reasoner],
+        decoder: ChainDecoder | None = None,
+        hidden_dim: int = 128,
+        dropout: float = 0.1,
+        support_weight: float = 3.0,
+        cues: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(vocab, **kwargs)
+        self.encoder = encoder
+        self.digest = Digest(encoder.output_dim, hidden_dim, encoder.take_span_scorer(), dropout)
+        self.reasoner = reasoner.construct(input_dim=hidden_dim)
+        self.head = ChainHead(hidden_dim, dropout)
+        self.cue_scorer = CueScorer() if cues else None
+        self.calibration = Calibration()
+        self.decoder = decoder or ChainDecoder()
+        self._support_weight = support_weight
+
+    def always_answer(self) -> None:
+        self.decoder.abstains = False
+
+    def forward(
+        self,
+        text: TextBatch,
+        graph: GraphBatch,
+        metadata: list[Reading],
+        labels: SpanLabels | None = None,
+    ) -> ModelOutput:
+        """Takes a batch from the `multi_hop` reader.
+
+        Returns the head's scores; with `labels`, the loss; and out of training, a draft of each
+        question's line, which also counts in the metrics.
+        """
+        if "chances" not in text:
+            raise ConfigurationError('This model needs dataset_reader.type to be "multi_hop".')
+        self.reasoner.check_graph(graph)
+        layout = Layout.of(text)
+        tokens, margins = self.digest(self.encoder.window_states(text), text)
+        reasoning = self.reasoner(tokens, layout, graph)
+        scores: ChainScores = self.head(reasoning, margins, layout, text)
+        if self.cue_scorer is not None:
+            scores = scores._replace(answer=self.cue_scorer(scores.answer, text))
+        output = cast(ModelOutput, scores.answer._asdict())
+        if labels is not None:
+            loss = self._loss(scores, text, labels)
+            output["loss"] = loss if reasoning.loss is None else loss + reasoning.loss
+        if not self.training:
+            lines, features = self.decoder.decode_chains(scores, text, metadata, self.calibration)
+            output |= {"predictions": lines, "trace": reasoning.trace, "metadata": metadata}
+            output["confidence_features"] = features
+            self.score_lines(lines, metadata)
+        return output
+
+    def _loss(self, scores: ChainScores, text: TextBatch, labels: SpanLabels) -> Tensor:
+        answer, has_answer = scores.answer, labels["has_answer"]
+        allowed = pad(text["answerable"], (1, 0), value=True)
+
+        def side(logits: Tensor, marks: Tensor) -> Tensor:
+            right = torch.cat([(has_answer == 0).unsqueeze(1), marks], dim=1)
+            return choice_loss(pad(logits, (1, 0)), allowed, right)
+
+        right_type = labels["answer_type"].unsqueeze(1) == torch.arange(3, device=allowed.device)
+        chain = binary_loss(scores.chain_logits, labels["gold"])
+        return (
+            side(answer.span_start_logits, labels["starts"])
+            + side(answer.span_end_logits, labels["ends"])
+            + choice_loss(answer.type_logits, torch.ones_like(right_type), right_type)
+            + self._support_weight * (chain + support_loss(answer.support_logits, text, labels))
+            + binary_loss(scores.answerable_logits, has_answer)
+        )
