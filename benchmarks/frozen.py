@@ -1,4 +1,4 @@
-"""The reasoners over a frozen encoder, with the BFR paper's Table 4 ablation and a rewired control.
+"""The `multi_hop` model's reasoners over a frozen encoder, with a rewired control.
 
 Finished runs are kept in `--work`, by their config and data, so the command can be resumed, or
 split over processes by `--seeds`. Delete that folder after a change to the code. The intervals are
@@ -24,13 +24,26 @@ from mhqa_plugin.corpus import Question, read_questions
 from mhqa_plugin.predictors import QuestionPredictor
 from mhqa_plugin.scoring import score_question
 
+BASE = """{
+    frozen:: true,
+    batch_size:: 8,
+    selector:: { type: 'beam', num_paragraphs: 4 },
+    data_loader+: { derive: null, hold_out: 0 },
+}"""
+PAIR = "{ selector+:: { num_paragraphs: 2 } }"
+ALONE = "{ dataset_reader+: { chain_together: false } }"
 SYSTEMS = {
     "none": "{ reasoner:: 'none' }",
     "bfr": "{}",
-    "gat": "{ reasoner:: 'gat' }",
-    "dfgn": "{ reasoner:: 'dfgn' }",
-    "table4": f"(import {json.dumps(str(common.ROOT / 'training_configs/lib/table4.libsonnet'))})",
     "rewired": "{ dataset_reader+: { graph+: { rewire: true } } }",
+    "outward": "{ model+: { reasoner+: { return_pass: false } } }",
+    "gat": "{ reasoner:: 'gat', model+: { reasoner+: { num_layers: 3 } } }",
+    "dfgn": "{ reasoner:: 'dfgn' }",
+    "paper": "{ dataset_reader+: { graph: {} }, model+: { reasoner: { type: 'bfr' } } }",
+    "pair": PAIR,
+    "pair_none": PAIR + " + { reasoner:: 'none' }",
+    "alone": ALONE,
+    "alone_none": ALONE + " + { reasoner:: 'none' }",
 }
 METRICS = ("f1", "sp_f1", "joint_f1")
 
@@ -42,6 +55,7 @@ def train_and_score(config: Params, questions: list[Question]) -> list[list[floa
     with TemporaryDirectory() as folder:
         run = TrainModel.from_params(config, serialization_dir=folder, local_rank=0)
         run.run()
+    run.model.always_answer()
     predictor = QuestionPredictor(run.model, reader)
     predictions = predictor.predict_questions([question.unlabelled() for question in questions])
     scores = map(score_question, predictions, questions)
@@ -49,14 +63,13 @@ def train_and_score(config: Params, questions: list[Question]) -> list[list[floa
 
 
 def scores_of(system: str, seed: int, args: argparse.Namespace) -> list[list[float]]:
-    settings = f"{{ frozen:: true, seed:: {seed}, epochs:: {args.epochs} }}"
+    settings = f"{{ seed:: {seed}, epochs:: {args.epochs} }}"
     with TemporaryDirectory() as folder:
-        addition = f"{SYSTEMS[system]} + {settings}"
-        config = common.config_of("training_configs/hotpot_bfr_cpu.jsonnet", addition, Path(folder))
+        addition = f"{BASE} + {SYSTEMS[system]} + {settings}"
+        config = common.config_of("training_configs/multi_hop_cpu.jsonnet", addition, Path(folder))
     config["train_data_path"], config["validation_data_path"] = str(args.train), None
     config["trainer"]["checkpointer"], config["trainer"]["callbacks"] = None, []
     config["trainer"]["cuda_device"] = -1
-    config["dataset_reader"]["type"] = "hotpot_shuffled_once"
     config["model"]["encoder"].update(type="memoised", cache=str(args.work / "states"))
     del config["include_in_archive"], config["evaluation"]
     data = [digest_of_files([args.train]), digest_of_files([args.dev]), args.records]
@@ -76,7 +89,7 @@ def main() -> None:
     parser.add_argument("--records", type=int, help="use only the first dev records")
     parser.add_argument("--systems", nargs="+", choices=SYSTEMS, default=list(SYSTEMS))
     parser.add_argument("--seeds", nargs="+", type=int, default=[13, 14, 15])
-    parser.add_argument("--epochs", type=int, default=1)
+    parser.add_argument("--epochs", type=int, default=3)
     parser.add_argument("--work", type=Path, default=Path("runs/frozen"))
     args = parser.parse_args()
     # Shape of each: (num_seeds, num_questions, num_metrics)

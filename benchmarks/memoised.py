@@ -15,7 +15,7 @@ from torch import Tensor
 
 from mhqa_plugin.modules import Encoder
 from mhqa_plugin.modules.int8 import encode_one_by_one
-from mhqa_plugin.readers import HotpotReader, WikiHopReader
+from mhqa_plugin.readers import WikiHopReader
 
 
 @Encoder.register("memoised")
@@ -48,9 +48,3 @@ class MemoisedEncoder(Encoder):
 class FileOrderReader(WikiHopReader):
     def instance(self, example: Any, shuffler: Random | None = None) -> Instance:
         return super().instance(example)
-
-
-@DatasetReader.register("hotpot_shuffled_once")
-class ShuffledOnceReader(HotpotReader):
-    def instance(self, example: Any, shuffler: Random | None = None) -> Instance:
-        return super().instance(example, shuffler and Random(example.question.id))

@@ -100,6 +100,8 @@ class Trace(Explanation):
     """A line's `reasoning`."""
 
     nodes: list[TraceNode]
+    # With `complete_paths`: "messages", or "evidence" where none reached the answer.
+    path_source: NotRequired[str]
     answer_node: int | None
     scores: ScoreParts
 

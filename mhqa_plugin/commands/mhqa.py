@@ -14,12 +14,25 @@ from mhqa_plugin.commands import (
     init,
     inspect,
     merge,
+    queries,
     score,
     sweep,
 )
 from mhqa_plugin.commands.common import quieten_logs, with_short_errors
 
-_COMMANDS = (init, inspect, explain, score, compare, sweep, analyze, export, merge, fit_selector)
+_COMMANDS = (
+    init,
+    inspect,
+    explain,
+    score,
+    compare,
+    sweep,
+    analyze,
+    export,
+    merge,
+    fit_selector,
+    queries,
+)
 
 
 @Subcommand.register("mhqa")

@@ -2,6 +2,7 @@
 
 from mhqa_plugin.corpus import fields, limits
 from mhqa_plugin.corpus.layouts import PARAGRAPH_KEYS
+from mhqa_plugin.corpus.matching import find_answer
 from mhqa_plugin.corpus.paragraphs import parse_paragraphs
 from mhqa_plugin.corpus.question import Labels, Question
 from mhqa_plugin.errors import RecordError
@@ -46,3 +47,16 @@ def _candidate_for(answer: str, candidates: tuple[str, ...]) -> str:
 def subject_of(query: str) -> str:
     """A query is a relation and then its subject: `place_of_birth ada lovelace`."""
     return query.split(maxsplit=1)[-1]
+
+
+def as_question(question: Question) -> str:
+    """The query in words, its subject spelled as in the documents. A question stays as it is."""
+    relation, *rest = question.text.split(maxsplit=1)
+    if not rest or question.text.rstrip().endswith("?"):
+        return question.text
+    subject, parts = rest[0].strip(), relation.split("_")
+    matches = (match[0] for p in question.paragraphs for match in find_answer(subject, p.text))
+    subject = next(matches, subject.title())
+    if parts[0].endswith("ed") or parts[-1] in ("of", "by", "in", "on", "at", "to"):
+        return f"What is {subject} {' '.join(parts)}?"
+    return f"What is the {' '.join(parts)} of {subject}?"

@@ -3,12 +3,14 @@
 from mhqa_plugin import moved
 from mhqa_plugin.models.base import QuestionModel
 from mhqa_plugin.models.candidate_choice import CandidateChoiceModel
+from mhqa_plugin.models.mention_choice import MentionChoiceModel
 from mhqa_plugin.models.multi_hop import MultiHopModel
 from mhqa_plugin.models.span_answering import SpanAnsweringModel
 
 __all__ = [
     "CandidateChoiceModel",
     "ChainReranker",
+    "MentionChoiceModel",
     "MultiHopModel",
     "ParagraphClassifier",
     "QuestionModel",

@@ -16,6 +16,7 @@ from mhqa_plugin.scoring.selection import score_selection
 class AnsweringModel(QuestionModel):
     encoder: Encoder
     reasoner: Reasoner
+    complete_paths = False
 
     def use_int8(self) -> None:
         self.encoder.use_int8()
@@ -46,8 +47,25 @@ class AnsweringModel(QuestionModel):
                 "nodes": [{**place, **scores} for place, scores in nodes],
                 **explanation,
             }
+            if self.complete_paths:
+                _complete_path(trace)
             lines.append(cast(PredictionLine, {**draft, "reasoning": trace}))
         return lines
+
+
+def _complete_path(trace: Trace) -> None:
+    """Where no messages reach the answer, goes through each other paragraph's best evidence."""
+    nodes, target = trace["nodes"], trace["answer_node"]
+    trace["path_source"] = "messages"
+    if trace["path"] or target is None:
+        return
+    evidence = [number for number, node in enumerate(nodes) if node["evidence"]]
+    best = {
+        nodes[number]["paragraph"]: number
+        for number in sorted(evidence, key=lambda number: nodes[number].get("support") or 0)
+    }
+    best.pop(nodes[target]["paragraph"], None)
+    trace["path"], trace["path_source"] = [0, *sorted(best.values()), target], "evidence"
 
 
 def _describe_nodes(reading: Reading) -> list[NodePlace]:

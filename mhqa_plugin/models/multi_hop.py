@@ -33,6 +33,8 @@ class MultiHopModel(AnsweringModel):
     Starts and ends compete with "no answer", whose logit is 0. An unknown label is masked.
     """
 
+    complete_paths = True
+
     def __init__(
         self,
         vocab: Vocabulary,

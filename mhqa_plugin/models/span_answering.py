@@ -54,6 +54,7 @@ class SpanAnsweringModel(GraphModel):
         support_weight: float = 5.0,
         label_smoothing: float = 0.0,
         cues: bool = False,
+        complete_paths: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(vocab, encoder, reasoner, bi_attention, **kwargs)
@@ -63,6 +64,7 @@ class SpanAnsweringModel(GraphModel):
         self.head = head.construct(input_dim=self.dim, span_scorer=span_scorer if fits else None)
         self.cue_scorer = CueScorer() if cues else None
         self.decoder = decoder or SpanDecoder()
+        self.complete_paths = complete_paths
         self._type_weight = type_weight
         self._support_weight = support_weight
         self._label_smoothing = label_smoothing

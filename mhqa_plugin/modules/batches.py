@@ -76,10 +76,14 @@ class SpanLabels(TypedDict):
 
 
 class CandidateBatch(TypedDict):
-    # Each candidate's opening marker, as a position. Shape: (batch_size, num_candidates)
+    # Each candidate's opening marker as a position, or 0.
+    # Shape: (batch_size, num_candidates)
     markers: Tensor
     # The candidate that each token spells. Shape: (batch_size, num_tokens)
-    owners: Tensor
+    owners: NotRequired[Tensor]
+    # In its place, from `wikihop_mentions`: each mention's candidate, first token and last token.
+    # Shape: (batch_size, num_mentions, 3)
+    mentions: NotRequired[Tensor]
     # Shape: (batch_size, num_candidates, num_nodes)
     mentioned: Tensor
 

@@ -3,6 +3,7 @@
 from mhqa_plugin import moved
 from mhqa_plugin.readers.base import Example, QuestionReader
 from mhqa_plugin.readers.candidates import WikiHopReader
+from mhqa_plugin.readers.mentions import MentionReader
 from mhqa_plugin.readers.multi_hop import MultiHopReader
 from mhqa_plugin.readers.spans import HotpotReader, MusiqueReader, TwoWikiReader
 
@@ -10,6 +11,7 @@ __all__ = [
     "ChainReader",
     "Example",
     "HotpotReader",
+    "MentionReader",
     "MultiHopReader",
     "MusiqueReader",
     "ParagraphReader",

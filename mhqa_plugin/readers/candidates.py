@@ -34,6 +34,11 @@ class ChoiceExample(Example):
     candidate_ids: list[list[int]]
 
 
+def answer_field(question: Question) -> ArraysField:
+    answer = question.candidates.index(question.labels.answers[0]) if question.labels else -1
+    return ArraysField(answer=np.array(answer))
+
+
 @DatasetReader.register("wikihop")
 class WikiHopReader(QuestionReader):
     """Registered as `wikihop`. Reads every document, in windows of `max_tokens`."""
@@ -114,13 +119,12 @@ class WikiHopReader(QuestionReader):
         keys = [entity_key(candidate) for candidate in question.candidates]
         mentioned = np.array([[key in node.entities for node in passage.nodes] for key in keys])
         mentioned[:, 0] = False
-        answer = question.candidates.index(question.labels.answers[0]) if question.labels else -1
         graph = self._graph.build(passage.nodes)
         return Instance(
             {
                 "text": passage.text_field(self._max_tokens),
                 "candidates": ArraysField(markers=markers, owners=owners, mentioned=mentioned),
-                "labels": ArraysField(answer=np.array(answer)),
+                "labels": answer_field(question),
                 **Reading(question, example.selection, passage, graph).graph_fields(),
             }
         )

@@ -9,7 +9,7 @@
   train_data_path: self.sample('hotpot_train.json'),
   validation_data_path: self.sample('hotpot_dev.json'),
   dataset_reader+: { type: 'hotpot', selector: $.selector, title_answers: true, [if $.cues then 'cues']: true },
-  model+: { type: 'span_answering', head: { type: $.head }, [if $.cues then 'cues']: true },
+  model+: { type: 'span_answering', head: { type: $.head }, complete_paths: true, [if $.cues then 'cues']: true },
   trainer+: {
     validation_metric: '+joint_f1',
     optimizer+: { parameter_groups+: if $.cues then [[['cue_scorer\\.'], { lr: $.cue_lr }]] else [] },

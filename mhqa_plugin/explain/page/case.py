@@ -40,6 +40,8 @@ class Case:
     masks: MaskTable | None
     breakdown: Breakdown | None
     choices: Choices
+    # What a model that found no answer would have said.
+    best_guess: str = ""
 
     @property
     def verdict(self) -> str:
@@ -60,10 +62,12 @@ def describe_case(question: Question, prediction: PredictionLine) -> Case:
     graph = (entity_view if "entities" in reasoning else sentence_view)(reasoning, key)
     part = relevant_part(graph)
     drawn = {vertex.node for vertex in part.vertices.values()}
+    guess = prediction.get("best_guess", "") if prediction["answer_type"] == "none" else ""
+    goal = "best guess" if guess else "answer"
     return Case(
         question=question,
         answer=prediction["answer"],
-        goal="best evidence" if prediction["answer_type"] in ("yes", "no") else "answer",
+        goal="best evidence" if prediction["answer_type"] in ("yes", "no") else goal,
         confidence=prediction["confidence"],
         scores=score_question(prediction, question),
         context=describe_context(question, prediction, key, drawn),
@@ -72,4 +76,5 @@ def describe_case(question: Question, prediction: PredictionLine) -> Case:
         masks=mask_table(reasoning),
         breakdown=breakdown(reasoning),
         choices=choices(question, prediction),
+        best_guess=guess,
     )

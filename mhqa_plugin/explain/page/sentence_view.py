@@ -31,8 +31,10 @@ def sentence_view(reasoning: Trace, key: list[int]) -> GraphView:
                 rank=strength_of(node),
             )
     messages = [_message(item, nodes) for item in listed]
+    # A path through the evidence stands on no messages, so it is not drawn.
+    path = [] if reasoning.get("path_source") == "evidence" else reasoning["path"]
     abridged = len(listed) >= MAX_LISTED_MESSAGES
-    return GraphView("sentence", vertices, messages, reasoning["path"], abridged)
+    return GraphView("sentence", vertices, messages, path, abridged)
 
 
 def _message(item: TraceMessage, nodes: list[TraceNode]) -> Message:

@@ -1,0 +1,97 @@
+"""Whether the reported path is the model's own: what cutting its edges does to the answer.
+
+The score is the log-probability of the answer's first and last token. The controls cut as many
+other edges, from anywhere in the graph or from those that touch the path.
+"""
+
+import argparse
+from itertools import islice, pairwise
+from random import Random
+from statistics import fmean
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+import torch
+from allennlp.data import Batch
+
+from benchmarks import common
+from mhqa_plugin.api import load
+from mhqa_plugin.graphs.schedule import breadth_first_schedule
+from mhqa_plugin.models.span_decoding import best_spans
+from mhqa_plugin.modules.functional import mask_scores
+from mhqa_plugin.scoring.bootstrap import interval
+
+DRAWS = 3
+Edge = tuple[int, int]
+
+
+def without(graph: dict[str, Any], cut: list[Edge]) -> dict[str, Any]:
+    edges = graph["edges"][0].numpy().copy()
+    for one, other in cut:
+        edges[one, other] = edges[other, one] = False
+    schedule = breadth_first_schedule(edges)
+    arrays = {"edges": torch.tensor(edges[None]), "schedule": torch.tensor(schedule[None])}
+    return graph | arrays | {"depth": int(schedule.max())}
+
+
+@torch.inference_mode()
+def drops(model: Any, batch: dict[str, Any], random: Random) -> dict[str, float] | None:
+    """None unless the answer is a span, and there are enough other edges to cut."""
+    text, graph = batch["text"], batch["graph"]
+    states = model.encoder.window_states(text)
+
+    def run(cut: list[Edge]) -> Any:
+        with patch.object(model.encoder, "window_states", return_value=states):
+            return model(text, without(graph, cut), batch["metadata"])
+
+    whole = run([])
+    (line,) = model.lines(whole)
+    sides = whole["span_start_logits"], whole["span_end_logits"]
+    places = best_spans(*sides, text["answerable"], text["token_to_run"], 30)
+
+    def score(output: Any) -> float:
+        logits = (output[f"span_{side}_logits"] for side in ("start", "end"))
+        chances = (mask_scores(values, text["answerable"]).log_softmax(-1)[0] for values in logits)
+        return sum(values[place].item() for values, place in zip(chances, places, strict=True))
+
+    path = line["reasoning"]["path"]
+    own = [(min(step), max(step)) for step in pairwise(path)]
+    edges = map(tuple, np.argwhere(np.triu(graph["edges"][0].numpy())).tolist())
+    others: list[Any] = [edge for edge in edges if edge not in own]
+    touching = [edge for edge in others if not set(edge).isdisjoint(path)]
+    if line["answer_type"] != "span" or not 0 < len(own) <= len(touching):
+        return None
+    found = {"path": score(whole) - score(run(own))}
+    for name, pool in (("anywhere", others), ("touching", touching)):
+        cuts = (random.sample(pool, len(own)) for _ in range(DRAWS))
+        found[name] = score(whole) - fmean(score(run(cut)) for cut in cuts)
+    return found
+
+
+def main() -> None:
+    common.log_only_errors()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("archive")
+    parser.add_argument("data")
+    parser.add_argument("--records", type=int)
+    args = parser.parse_args()
+    predictor = load(args.archive, always_answer=True).predictor
+    reader, rows = predictor.reader, []
+    for question in islice(reader.questions(args.data), args.records):
+        batch = Batch([reader.text_to_instance(question.unlabelled())]).as_tensor_dict()
+        if row := drops(predictor._model, batch, Random(question.id)):
+            rows.append(row)
+    print(f"Mean fall over {len(rows)} answers, path cut: {fmean(r['path'] for r in rows):.3f}")
+    for name in ("anywhere", "touching"):
+        gaps = [row["path"] - row[name] for row in rows]
+        low, high = interval(gaps)
+        print(
+            f"{name}: {fmean(row[name] for row in rows):.3f}; the path's less this "
+            f"{fmean(gaps):.3f} ({low:.3f} to {high:.3f}), and more in "
+            f"{fmean(gap > 0 for gap in gaps):.0%}"
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,110 @@
+"""What the models that choose among candidates share: the loss, and their lines."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from mhqa_plugin.models.answering import AnsweringModel
+from mhqa_plugin.models.output import ModelOutput
+from mhqa_plugin.modules import Reasoning
+from mhqa_plugin.modules.batches import CandidateBatch, GraphBatch, TextBatch
+from mhqa_plugin.modules.functional import choice_loss, masked_softmax
+from mhqa_plugin.modules.heads.candidate_score import CandidateScores
+from mhqa_plugin.modules.reasoners.messages import rounded
+from mhqa_plugin.prediction import DraftLine, PredictionLine, place_of
+from mhqa_plugin.readers.sequence import Reading
+from mhqa_plugin.scoring import score_question
+
+
+class ChoosingModel(AnsweringModel):
+    """The loss is the cross-entropy over the candidates.
+
+    No label says which sentences are evidence. We report the `max_evidence` best-scoring sentences
+    that mention the answer, and those on the path to the best of them.
+    """
+
+    _label_smoothing: float
+    _max_evidence: int
+
+    def score_candidates(
+        self, text: TextBatch, graph: GraphBatch, candidates: CandidateBatch
+    ) -> tuple[Reasoning, CandidateScores]:
+        raise NotImplementedError
+
+    def forward(
+        self,
+        text: TextBatch,
+        graph: GraphBatch,
+        candidates: CandidateBatch,
+        metadata: list[Reading],
+        labels: dict[str, Tensor] | None = None,
+    ) -> ModelOutput:
+        """Takes a batch from a WikiHop reader, whose one label is the `answer`'s index.
+
+        Returns the candidates' logits; with `labels`, the loss; and out of training, a draft of
+        each question's line, which also counts in the metrics.
+        """
+        reasoning, parts = self.score_candidates(text, graph, candidates)
+        logits, mask = parts.marker + parts.sentence + parts.paragraph, candidates["markers"] >= 0
+        output: ModelOutput = {"candidate_logits": logits}
+        if labels is not None:
+            right = labels["answer"].unsqueeze(1) == torch.arange(mask.size(1), device=mask.device)
+            loss = choice_loss(logits, mask, right, self._label_smoothing)
+            output["loss"] = loss if reasoning.loss is None else loss + reasoning.loss
+        if not self.training:
+            columns = parts._asdict() | {
+                "probabilities": masked_softmax(logits, mask),
+                "mentioned": candidates["mentioned"],
+            }
+            arrays = {name: values.detach().cpu().numpy() for name, values in columns.items()}
+            predictions = [
+                self._prediction({name: values[row] for name, values in arrays.items()}, reading)
+                for row, reading in enumerate(metadata)
+            ]
+            output |= {"predictions": predictions, "trace": reasoning.trace, "metadata": metadata}
+            for prediction, reading in zip(predictions, metadata, strict=True):
+                self.scores(score_question(prediction, reading.question))
+        return output
+
+    def _prediction(self, row: dict[str, np.ndarray], reading: Reading) -> DraftLine:
+        question, best = reading.question, int(row["probabilities"].argmax())
+        places = np.flatnonzero(row["mentioned"][best]).tolist()
+        evidence = sorted(places, key=lambda node: -row["node_scores"][node])[: self._max_evidence]
+        marker, sentence, paragraph = (row[n][best] for n in ("marker", "sentence", "paragraph"))
+        probabilities = map(rounded, row["probabilities"])
+        return {
+            "id": question.id,
+            "answer": question.candidates[best],
+            "answer_type": "candidate",
+            "confidence": rounded(row["probabilities"][best]),
+            "candidates": dict(zip(question.candidates, probabilities, strict=False)),
+            "paragraphs": [question.name_of(index) for index in reading.selection.read],
+            "paragraph_indices": list(reading.selection.read),
+            "reasoning": {
+                "nodes": [
+                    {
+                        "evidence": node in evidence,
+                        "sentence_score": rounded(row["node_scores"][node]) if node else None,
+                    }
+                    for node in range(len(reading.passage.nodes))
+                ],
+                "answer_node": evidence[0] if evidence else None,
+                "scores": {
+                    "marker": rounded(marker),
+                    "sentence": rounded(sentence),
+                    "paragraph": rounded(paragraph),
+                    "total": rounded(marker + sentence + paragraph),
+                },
+            },
+        }
+
+    def lines(self, output: ModelOutput) -> list[PredictionLine]:
+        lines = super().lines(output)
+        for line, reading in zip(lines, output["metadata"], strict=True):
+            nodes = line["reasoning"]["nodes"]
+            for step in filter(None, line["reasoning"]["path"]):
+                nodes[step]["evidence"] = True
+            places = [place_of(node) for node in nodes if node["evidence"]]
+            line["supporting_facts"] = [[reading.question.name_of(p), s] for p, s in places]
+            line["supporting_sentences"] = [list(place) for place in places]
+        return lines
