@@ -182,9 +182,12 @@ def shrink(checkpoint, squad_data, squad_archive, selector_archive, stand_in_spa
             if "hidden_dim" in block or block.get("type") == "cascade":
                 block["hidden_dim"] = 32
         if "hold_out" in config["data_loader"]:
-            config["data_loader"]["hold_out"], reader["training_margin"] = 1, None
+            config["data_loader"]["hold_out"] = 1
+        if "training_margin" in reader:
+            reader["training_margin"] = None
         config.pop("distributed", None)  # tests/training/test_distributed.py runs that.
-        dataset = reader["type"] if reader["type"] in ("wikihop", "2wiki", "musique") else "hotpot"
+        dataset = reader["type"].removesuffix("_mentions")
+        dataset = dataset if dataset in ("wikihop", "2wiki", "musique") else "hotpot"
         data = squad_data if "squad" in reader["type"] else helpers.DATA / f"{dataset}_dev.*"
         config["train_data_path"] = str(data)
         config["validation_data_path"] = config["validation_data_path"] and str(data)

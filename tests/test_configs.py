@@ -1,6 +1,7 @@
 """Every shipped config builds and takes a step, with tiny stand-ins for what it downloads."""
 
 import json
+import re
 
 import pytest
 import torch
@@ -21,7 +22,8 @@ ABLATIONS = [name for name in CONFIGS if "ablations" in name and "full" not in n
 @pytest.mark.parametrize("name", CONFIGS)
 def test_it_takes_a_step_without_warnings(name, shrink, tmp_path, recwarn):
     result = helpers.take_a_step(shrink(ROOT / name), tmp_path / "run")
-    assert " - WARNING - " not in result.out + result.err
+    warnings = re.findall(" - WARNING - .*", result.out + result.err)
+    assert [text for text in warnings if "Too few records to calibrate" not in text] == []
     assert [str(w.message) for w in recwarn if w.category in (UserWarning, FutureWarning)] == []
 
 

@@ -26,7 +26,7 @@ SMALLER = {
     "benchmarks.context_scaling": ["--factors", "1"],
     "benchmarks.plain_pipeline": ["--ranker", "tiny", "--reader", "tiny"],
     "benchmarks.speed": ["--ranker", "tiny", "--reader", "tiny"],
-    "benchmarks.frozen": ["--seeds", "13", "--records", "2"],
+    "benchmarks.frozen": ["--seeds", "13", "--records", "2", "--epochs", "1"],
     "benchmarks.step_time": ["--steps", "2"],
     "benchmarks.full_size": ["--records", "16", "--steps", "1"],
     "benchmarks.gpu": [
@@ -50,6 +50,7 @@ def workspace(archive, selector_archive, checkpoint, shrink, squad_data, tmp_pat
     shutil.copytree(checkpoint("roberta"), tmp_path / "tiny")
     for name in ("bfr", "dfgn"):
         shutil.copytree(archive(f"hotpot_{name}").parent, tmp_path / "runs" / name)
+    shutil.copytree(archive("multi_hop").parent, tmp_path / "runs" / "multi-hop")
     for name in ("paragraphs", "reranker"):
         shutil.copytree(selector_archive(name).parent, tmp_path / "runs" / name)
     for name in ("train.json", "dev.json", "hotpot_train.jsonl.gz", "part-1.jsonl", "part-2.jsonl"):

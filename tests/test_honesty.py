@@ -28,9 +28,12 @@ def evaluate(archive, data, folder, *options):
     return json.loads((folder / "metrics.json").read_text())
 
 
-@pytest.mark.parametrize("name", ["hotpot_bfr", "hotpot_dfgn", "wikihop_bfr", "wikihop_dfgn"])
+@pytest.mark.parametrize(
+    "name", ["hotpot_bfr", "hotpot_dfgn", "wikihop_bfr", "wikihop_dfgn", "multi_hop"]
+)
 def test_evaluate_equals_predict_then_score(name, archive, tmp_path):
-    items = records() + HARD if "hotpot" in name else records("wikihop_train.json")
+    items = records("wikihop_train.json") if "wikihop" in name else records() + HARD
+    items += [record(_id="none", is_impossible=True)] * (name == "multi_hop")
     data = write_lines(tmp_path / "dev.jsonl", items)
     lines = predict(archive(name), data, "--output-file", tmp_path / "out.jsonl")
     assert len(lines) == len(items)
@@ -46,9 +49,9 @@ def test_every_question_counts_even_if_its_paragraphs_were_missed(archive, tmp_p
     assert (metrics["selection_em"], metrics["selection_recall"]) == (2 / 4, 2.5 / 4)
 
 
-@pytest.mark.parametrize("name", ["hotpot_bfr", "hotpot_dfgn", "wikihop_bfr"])
+@pytest.mark.parametrize("name", ["hotpot_bfr", "hotpot_dfgn", "wikihop_bfr", "multi_hop"])
 def test_labels_change_no_prediction(name, archive, tmp_path):
-    items = HARD if "hotpot" in name else records("wikihop_dev.json")
+    items = records("wikihop_dev.json") if "wikihop" in name else HARD
     bare = [{k: v for k, v in r.items() if k not in ("answer", "supporting_facts")} for r in items]
     labelled = write_lines(tmp_path / "labelled.jsonl", items)
     expected = predict(archive(name), write_lines(tmp_path / "bare.jsonl", bare))
@@ -77,12 +80,13 @@ def test_validation_sees_gold_paragraphs_only_by_the_named_option(tmp_path):
     assert evaluate(model, data, tmp_path, *gold)["selection_em"] == 1
 
 
-def test_no_model_sees_no_break_spaces(archive, tmp_path):
+@pytest.mark.parametrize("name", ["hotpot_bfr", "multi_hop"])
+def test_no_model_sees_no_break_spaces(name, archive, tmp_path):
     swapped = helpers.with_no_break_spaces(records())
-    found = predict(archive("hotpot_bfr"), write_lines(tmp_path / "swapped.jsonl", swapped))
+    found = predict(archive(name), write_lines(tmp_path / "swapped.jsonl", swapped))
     assert "\\u00a0" in json.dumps(found)
     plain = json.loads(json.dumps(found).replace("\\u00a0", " "))
-    assert plain == predict(archive("hotpot_bfr"), DATA / "hotpot_dev.json")
+    assert plain == predict(archive(name), DATA / "hotpot_dev.json")
 
 
 def test_an_archive_predicts_offline_with_everything_else_gone(

@@ -19,13 +19,14 @@ from mhqa_plugin.readers.candidates import ChoiceExample, WikiHopReader, answer_
 from mhqa_plugin.readers.fields import ArraysField
 from mhqa_plugin.readers.sequence import Reading, TokenSequence
 from mhqa_plugin.selection import Selection
+from mhqa_plugin.selection.selector import distinct_paragraphs
 
 
 @DatasetReader.register("wikihop_mentions")
 class MentionReader(WikiHopReader):
     """Registered as `wikihop_mentions`, for `mention_choice`. Takes `wikihop`'s options.
 
-    Each document has a window of its own, so their order does not matter.
+    Each document has a window of its own, so their order does not matter. Copies are read once.
     """
 
     def __init__(self, model_name: str, graph: GraphBuilder | None = None, **kwargs: Any) -> None:
@@ -34,7 +35,7 @@ class MentionReader(WikiHopReader):
     def prepare(self, question: Question, selection: Selection, training: bool = False) -> Example:
         asked, documents = self._annotator.annotate(
             replace(question, text=as_question(question)),
-            selection.read,
+            distinct_paragraphs(question),
             [entity_key(subject_of(question.text))],
             show_titles=True,
         )

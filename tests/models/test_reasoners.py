@@ -18,24 +18,31 @@ from tests.helpers import DATA, REASONERS, assert_close, batch_of, record, sampl
 from tests.readers.test_candidate_reader import RECORD
 
 HEADS = ["multi_score", "cascade", "candidates"]
+CONFIGS = {"candidates": "wikihop_bfr", "chain": "multi_hop", "mentions": "wikihop_mentions"}
+CHOOSING = ("candidates", "mentions")
 each_model = pytest.mark.parametrize(
-    ("reasoner", "head"), [(reasoner, head) for reasoner in REASONERS for head in HEADS]
+    ("reasoner", "head"),
+    [
+        *((reasoner, head) for reasoner in REASONERS for head in HEADS),
+        *(("bfr", "chain"), ("dfgn", "chain"), ("bfr", "mentions")),
+    ],
 )
 
 
 def config_of(folder, reasoner, head, more=""):
-    task = "wikihop" if head == "candidates" else "hotpot"
     small = {"dfgn": "reasoner+: {hidden_dim: 16},", "cascade": "head+: {hidden_dim: 16},"}
     addition = f"""{{
         reasoner:: '{reasoner}', head:: '{head}',
         model+: {{ {small.get(reasoner, "")} {small.get(head, "")} }}
     }} + {{ {more} }}"""
-    return helpers.derived_config(folder, f"fixtures/{task}_bfr.jsonnet", addition)
+    return helpers.derived_config(
+        folder, f"fixtures/{CONFIGS.get(head, 'hotpot_bfr')}.jsonnet", addition
+    )
 
 
 def questions_for(head):
     """Ordinary questions, then one with no entities and one with no context."""
-    if head == "candidates":
+    if head in CHOOSING:
         odd = [RECORD | {"supports": ["nothing here."]}, RECORD | {"supports": []}]
         long = RECORD | {"supports": RECORD["supports"] * 15}
         return [*sample("wikihop_dev.json"), *map(parse_record, [long, *odd])]
@@ -90,7 +97,7 @@ def test_no_fixed_device_and_no_host_round_trip_past_the_encoder(reasoner, head,
     reader, model = helpers.build(config_of(tmp_path, reasoner, head, "cues:: true"))
     # Short, since a meta LSTM is traced a token at a time.
     item = {"question": "is Al", "context": ["Al is Bo", "Bo"]}
-    item |= {"candidates": ["bo", "al"]} if head == "candidates" else {}
+    item |= {"candidates": ["bo", "al"]} if head in CHOOSING else {}
     questions = [parse_record(item), parse_record(item | {"context": ["Al"]})]
     batch = move_to_device(batch_of(reader, questions), torch.device("meta"))
     model.to("meta")
@@ -100,13 +107,19 @@ def test_no_fixed_device_and_no_host_round_trip_past_the_encoder(reasoner, head,
 
 @pytest.mark.parametrize(
     ("reasoner", "head"),
-    [*((name, "multi_score") for name in REASONERS), ("dfgn", "cascade"), ("bfr", "candidates")],
+    [
+        *((name, "multi_score") for name in REASONERS),
+        ("dfgn", "cascade"),
+        *(("bfr", head) for head in CONFIGS),
+    ],
 )
 def test_it_overfits_and_survives_saving(reasoner, head, tmp_path):
-    name = "wikihop_train.json" if head == "candidates" else "hotpot_train.json"
+    name = "wikihop_train.json" if head in CHOOSING else "hotpot_train.json"
     more = """epochs:: 60, batch_size:: 4, accumulate:: 1, encoder_lr:: 5e-3, new_layer_lr:: 1e-2,
         dataset_reader+: {max_instances: 4}, validation_data_path: null,
         trainer+: {checkpointer: null, callbacks: []}"""
+    if head == "chain":
+        more += ", data_loader+: {derive: null}, train_data_path: super.train_data_path.hotpot"
     model = train_model_from_file(config_of(tmp_path, reasoner, head, more), tmp_path / "run")
     loaded = Predictor.from_archive(load_archive(tmp_path / "run" / "model.tar.gz"))
     questions = sample(DATA / name)[:4]
