@@ -70,7 +70,8 @@ def scores_of(system: str, seed: int, args: argparse.Namespace) -> list[list[flo
     config["train_data_path"], config["validation_data_path"] = str(args.train), None
     config["trainer"]["checkpointer"], config["trainer"]["callbacks"] = None, []
     config["trainer"]["cuda_device"] = -1
-    config["model"]["encoder"].update(type="memoised", cache=str(args.work / "states"))
+    states = str(args.work / "states")
+    config["model"]["encoder"].update(type="memoised", cache=states, precision=args.precision)
     del config["include_in_archive"], config["evaluation"]
     data = [digest_of_files([args.train]), digest_of_files([args.dev]), args.records]
     key = hashlib.sha256(json.dumps([config.as_dict(quiet=True), data]).encode()).hexdigest()
@@ -89,7 +90,8 @@ def main() -> None:
     parser.add_argument("--records", type=int, help="use only the first dev records")
     parser.add_argument("--systems", nargs="+", choices=SYSTEMS, default=list(SYSTEMS))
     parser.add_argument("--seeds", nargs="+", type=int, default=[13, 14, 15])
-    parser.add_argument("--epochs", type=int, default=3)
+    parser.add_argument("--epochs", type=int, default=2)
+    parser.add_argument("--precision", choices=["float32", "bfloat16"], default="float32")
     parser.add_argument("--work", type=Path, default=Path("runs/frozen"))
     args = parser.parse_args()
     # Shape of each: (num_seeds, num_questions, num_metrics)

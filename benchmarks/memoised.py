@@ -20,9 +20,10 @@ from mhqa_plugin.readers import WikiHopReader
 
 @Encoder.register("memoised")
 class MemoisedEncoder(Encoder):
-    def __init__(self, cache: str, **kwargs: Any) -> None:
+    def __init__(self, cache: str, precision: str = "float32", **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self._cache = Path(cache)
+        self.to(getattr(torch, precision))
+        self._cache = Path(cache) / precision
         self._cache.mkdir(parents=True, exist_ok=True)
 
     def encode_windows(self, *columns: Tensor) -> Tensor:

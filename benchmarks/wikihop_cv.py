@@ -13,6 +13,9 @@ from mhqa_plugin.graphs.names import NameMatcher
 from mhqa_plugin.graphs.recognizer import entity_key
 
 
+READERS = json.dumps({"wikihop": "wikihop_in_file_order"})
+
+
 def most_mentioned(question: Question) -> float:
     """The chance that the most-mentioned candidate is right, with ties broken at random."""
     assert question.labels
@@ -29,10 +32,12 @@ def main() -> None:
     parser.add_argument("data")
     parser.add_argument("--reasoners", nargs="+", default=["bfr", "none"])
     parser.add_argument("--folds", type=int, default=5)
-    parser.add_argument("--config", default="training_configs/wikihop_bfr_cpu.jsonnet")
+    parser.add_argument("--config", default="training_configs/wikihop_mentions_cpu.jsonnet")
+    parser.add_argument("--extra", help="records that every fold trains on too")
     parser.add_argument("--work", type=Path, default=Path("runs/wikihop-cv"))
     args = parser.parse_args()
     records, questions = list(file_values(args.data, args.data)), list(read_questions(args.data))
+    extra = list(file_values(args.extra, args.extra)) if args.extra else []
     order = Random(0).sample(range(len(records)), len(records))
     print("random pick", common.with_interval([1 / len(q.candidates) for q in questions]))
     print("most mentioned", common.with_interval([most_mentioned(q) for q in questions]))
@@ -40,14 +45,14 @@ def main() -> None:
     for reasoner in args.reasoners:
         addition = f"""{{
             reasoner:: '{reasoner}', frozen:: true,
-            dataset_reader+: {{ type: 'wikihop_in_file_order' }},
+            dataset_reader+: {{ type: std.get({READERS}, super.type, super.type) }},
             model+: {{ encoder+: {{ type: 'memoised', cache: {cache} }} }},
         }}"""
         right: list[float] = []
         for fold in range(args.folds):
             held_out = order[fold :: args.folds]
             rest = [records[place] for place in order if place not in held_out]
-            data = common.write_records(args.work / "train.jsonl", rest)
+            data = common.write_records(args.work / "train.jsonl", rest + extra)
             config = common.config_of(args.config, addition, args.work)
             run = common.train(config, data, args.work / "run")
             right += common.scores_of(run, [questions[place] for place in held_out], "accuracy")

@@ -76,7 +76,7 @@ class MultiHopModel(AnsweringModel):
             raise ConfigurationError('This model needs dataset_reader.type to be "multi_hop".')
         self.reasoner.check_graph(graph)
         layout = Layout.of(text)
-        tokens, margins = self.digest(self.encoder.window_states(text), text)
+        tokens, margins, _ = self.digest(self.encoder.window_states(text), text)
         reasoning = self.reasoner(tokens, layout, graph)
         scores: ChainScores = self.head(reasoning, margins, layout, text)
         if self.cue_scorer is not None:

@@ -27,6 +27,8 @@ class Digested(NamedTuple):
     # Start and end logits, less those of the window's first token, which stands for "no answer" in
     # a SQuAD 2 checkpoint. That makes windows comparable. Shape: (batch_size, num_tokens, 2)
     margins: Tensor
+    # The same logits as they are.
+    logits: Tensor
 
 
 class Digest(nn.Module):
@@ -60,7 +62,8 @@ class Digest(nn.Module):
         seen = margins.detach().masked_fill(~text["answerable"].unsqueeze(-1), _LEAST_MARGIN)
         seen = seen.clamp(min=_LEAST_MARGIN) / LOGIT_SCALE
         signals = spread(self.of_signals(_sentence_signals(seen, text)), text["token_to_node"])
-        return Digested(self.norm(narrow + self.of_margins(seen / 2) + signals).float(), margins)
+        tokens = self.norm(narrow + self.of_margins(seen / 2) + signals).float()
+        return Digested(tokens, margins, merge_windows(logits, text))
 
 
 def _sentence_signals(margins: Tensor, text: TextBatch) -> Tensor:

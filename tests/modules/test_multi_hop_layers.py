@@ -1,5 +1,6 @@
 """Each of our own equations against a slow, literal reference."""
 
+import numpy as np
 import pytest
 import torch
 from torch.nn.functional import logsigmoid
@@ -108,17 +109,24 @@ def test_the_mention_head():
     batch, head, seen = batch_of(reader, sample("wikihop_dev.json")), scramble(model).head, []
     head.register_forward_hook(lambda _, given, scores: seen.extend(given[:2]))
     logits, text = model(**batch)["candidate_logits"], batch["text"]
-    reasoning, margins = seen
+    reasoning, digested = seen
     for row, reading in enumerate(batch["metadata"]):
         states, places = head.norm(reasoning.sentences[row]), text["node_to_paragraph"][row]
         totals = head.unmentioned.exp().repeat(len(reading.question.candidates))
-        for owner, first, last in batch["candidates"]["mentions"][row].tolist():
+        mentions = batch["candidates"]["mentions"][row].tolist()
+        for owner, first, last in mentions:
             if owner >= 0:
                 spelled = reader.tokenizer.tokenize([reading.question.candidates[owner]])[0]
                 assert 0 <= last - first < len(spelled.ids) + 4
                 node = text["token_to_node"][row, first]
-                span = margins[row, first, 0] + margins[row, last, 1]
-                score = head.log_span_weight.exp() * span + head.sentence_scorer(states[node])
+                features = [
+                    digested.logits[row, first, 0] + digested.logits[row, last, 1],
+                    digested.margins[row, first, 0] + digested.margins[row, last, 1],
+                    np.log(last - first + 1),
+                    np.log(sum(mention[0] == owner for mention in mentions)),
+                ]
+                score = head.mention_weights @ torch.tensor(features, dtype=torch.float32)
+                score += head.sentence_scorer(states[node])
                 score += head.paragraph_scorer(states[places == places[node]].amax(0))
                 totals[owner] += score.exp()
         assert totals.max() > head.unmentioned.exp()

@@ -12,5 +12,8 @@
     encoder+: { frozen: $.frozen, gradient_checkpointing: !$.frozen },
     reasoner: { type: $.reasoner } + (import 'typed.libsonnet')($.reasoner),
   },
-  trainer+: { validation_metric: '+accuracy' },
+  trainer+: {
+    validation_metric: '+accuracy',
+    optimizer+: { parameter_groups+: [[['mention_weights'], { lr: 2e-2 }]] },
+  },
 }
