@@ -12,7 +12,6 @@ from mhqa_plugin.corpus.files import file_values
 from mhqa_plugin.graphs.names import NameMatcher
 from mhqa_plugin.graphs.recognizer import entity_key
 
-
 READERS = json.dumps({"wikihop": "wikihop_in_file_order"})
 
 

@@ -40,7 +40,8 @@ def fit_beam_weights(questions: Sequence[Question], penalty: float = 1.0) -> dic
             best_first = sorted(scored, key=scored.__getitem__, reverse=True)
             for rivals in map_reduce(best_first, len).values():
                 chains.update(dict.fromkeys(rivals[:_RIVALS_OF_EACH_LENGTH]))
-        score = scorer = _fit([features.of(list(chains)) for features, chains in cases], penalty)
+        scorer = _fit([features.of(list(chains)) for features, chains in cases], penalty)
+        score = scorer.score
     layers = {name: values.round(4).tolist() for name, values in scorer._asdict().items()}
     return {"pairs": pair_weights, **layers}
 

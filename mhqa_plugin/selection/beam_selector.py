@@ -24,7 +24,7 @@ class ChainScorer(NamedTuple):
     bias: np.ndarray
     output: np.ndarray
 
-    def __call__(self, features: np.ndarray) -> np.ndarray:
+    def score(self, features: np.ndarray) -> np.ndarray:
         units = np.tanh(features @ self.hidden.T + self.bias)
         return (features @ self.direct + units @ self.output).round(9)
 
@@ -100,7 +100,7 @@ class BeamSelector(ParagraphSelector):
     def _search(self, features: ChainFeatures) -> tuple[Chain, np.ndarray]:
         """The best chain, starting from what the question names, and each paragraph's chance."""
         max_length = min(self.num_paragraphs, MAX_CHAIN)
-        scored = beam_search(features, self._scorer, self._beam_width, max_length)
+        scored = beam_search(features, self._scorer.score, self._beam_width, max_length)
         scores = np.array(list(scored.values()))
         chances = np.zeros(features.count)
         for chain, chance in zip(scored, np.exp(scores - np.logaddexp.reduce(scores)), strict=True):

@@ -11,7 +11,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from mhqa_plugin.corpus.derived import Deriver
 from mhqa_plugin.models import MultiHopModel
-from mhqa_plugin.scoring.abstention import verdict_of
+from mhqa_plugin.scoring.abstention import Verdict, verdict_of
 
 logger = logging.getLogger(__name__)
 
@@ -64,7 +64,8 @@ class CalibrateConfidence(TrainerCallback):
 
     @torch.no_grad()
     def on_epoch(self, trainer: Any, *args: Any, **kwargs: Any) -> None:
-        model, rows, verdicts = trainer.model.eval(), [], []
+        model, rows = trainer.model.eval(), []
+        verdicts: list[Verdict] = []
         for batch in trainer.data_loader.held_out_batches(Deriver(_VARIANTS)):
             output = model(**batch)
             rows += output["confidence_features"].tolist()

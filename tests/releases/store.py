@@ -50,6 +50,11 @@ ARCHIVES = {
     "hotpot_classifier": f"""{BFR} + {{
         reasoner:: 'gat', selector:: {{ type: 'classifier', archive: 'paragraphs' }} }}""",
 }
+# Models that format 1 did not have.
+ARCHIVES_SINCE_2 = {
+    name: f"(import 'fixtures/{name}.jsonnet') + {NARROW} + {{ model+: {{ hidden_dim: 16 }} }}"
+    for name in ("multi_hop", "wikihop_mentions")
+}
 # Without dropout, the resumed run does not depend on torch's random numbers.
 INTERRUPTED = f"""{BFR} + {{
     epochs:: 2,
@@ -146,8 +151,9 @@ def main():
         for name, source in STAGES.items():
             train(name, source)
         outputs = {"torch": torch.__version__, "predictions": {}}
-        for name in sys.argv[1:] or ARCHIVES:
-            archive = shutil.copy(train(name, ARCHIVES[name]), target / f"{name}.tar.gz")
+        sources = ARCHIVES | ARCHIVES_SINCE_2
+        for name in sys.argv[1:] or sources:
+            archive = shutil.copy(train(name, sources[name]), target / f"{name}.tar.gz")
             outputs["predictions"][name] = helpers.predict(archive, data_of(name))
         if not sys.argv[1:]:
             store_the_rest(target, outputs)

@@ -22,8 +22,8 @@ WHOLE = [folder for folder in FORMATS if (folder / "names.json").exists()]
 ARCHIVES = [
     pytest.param(folder, name, id=f"{folder.name}-{name}")
     for folder in FORMATS
-    for name in store.ARCHIVES
-    if folder in WHOLE or (folder / f"{name}.tar.gz").exists()
+    for name in store.ARCHIVES | store.ARCHIVES_SINCE_2
+    if (folder in WHOLE and name in store.ARCHIVES) or (folder / f"{name}.tar.gz").exists()
 ]
 
 

@@ -45,9 +45,9 @@ def test_a_wide_beam_is_a_full_search_and_chances_are_its_marginals():
     selector = BeamSelector(7, beam_width=100)
     features = ChainFeatures(question.text, narrowed_pool(question), selector._pair_weights)
     every = [chain for size in (1, 2, 3, 4) for chain in combinations(range(7), size)]
-    scores = {chain: selector._scorer(features.of([chain]))[0] for chain in every}
-    assert beam_search(features, selector._scorer, 100) == pytest.approx(scores)
-    assert len(beam_search(features, selector._scorer, 1)) == 7 + 21 + 5 + 4
+    scores = {chain: selector._scorer.score(features.of([chain]))[0] for chain in every}
+    assert beam_search(features, selector._scorer.score, 100) == pytest.approx(scores)
+    assert len(beam_search(features, selector._scorer.score, 1)) == 7 + 21 + 5 + 4
     selection, total = selector.select(question), np.exp(list(scores.values())).sum()
     expected = [sum(np.exp(scores[c]) for c in every if i in c) / total for i in selection.read]
     assert selection.chances == pytest.approx(expected, abs=1e-6)

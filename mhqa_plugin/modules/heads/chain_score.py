@@ -63,7 +63,8 @@ class ChainHead(nn.Module):
 
         summary = self.dropout(torch.cat([states[:, 0], masked_max(states, layout.node_mask)], -1))
         answer = AnswerScores(
-            *spans.unbind(-1),
+            span_start_logits=spans[..., 0],
+            span_end_logits=spans[..., 1],
             type_logits=self.type_scorer(summary).float(),
             support_logits=self.support_scorer(sentences).float(),
             sentence_scores=sentence_scores,
