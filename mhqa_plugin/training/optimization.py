@@ -1,11 +1,14 @@
 """An optimiser and a schedule that AllenNLP lacks."""
 
 import math
+import re
 from typing import Any
 
 import torch
 from allennlp.training.learning_rate_schedulers import LearningRateScheduler, PolynomialDecay
 from allennlp.training.optimizers import Optimizer, make_parameter_groups
+
+_OF_ENCODER = r"encoder\.transformer\.|pretrained_scorer\."
 
 
 @Optimizer.register("fused_adamw")
@@ -21,6 +24,12 @@ class FusedAdamW(Optimizer, torch.optim.AdamW):
         eps: float = 1e-8,
         weight_decay: float = 0.01,
     ) -> None:
+        # A frozen encoder with no span head leaves its group empty, which deserves no warning.
+        if parameter_groups and not any(re.search(_OF_ENCODER, n) for n, _ in model_parameters):
+            parameter_groups = [
+                ([pattern for pattern in patterns if pattern != _OF_ENCODER], options)
+                for patterns, options in parameter_groups
+            ]
         groups = make_parameter_groups(model_parameters, parameter_groups)
         super().__init__(groups, lr=lr, betas=betas, eps=eps, weight_decay=weight_decay, fused=True)
 

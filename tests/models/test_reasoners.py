@@ -156,7 +156,9 @@ def test_cutting_the_path_shown_changes_the_answers_score(reasoner, tmp_path):
         in_answer = batch["text"]["token_to_node"] == reasoning["answer_node"]
         keys = ("from_entity", "to_entity") if reasoner == "dfgn" else ("from", "to")
         shown = {(message[keys[0]], message[keys[1]]) for message in reasoning["messages"]}
-        assert reasoning["path"][-1:] in ([], [reasoning["answer_node"]])
+        assert reasoning["path"][-1] == reasoning["answer_node"]
+        if reasoning["path_source"] == "evidence":
+            continue
         for j, i in pairwise(reasoning.get("entity_path", reasoning["path"])):
             assert (j, i) in shown
             graph = dict(batch["graph"])

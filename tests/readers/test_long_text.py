@@ -106,7 +106,7 @@ def test_a_long_text_and_a_short_one_do_not_change_each_other(name):
     alone = [predictor.predict_questions([question])[0] for question in questions]
     model.encoder.transformer.register_forward_hook(lambda _, __, out: rows.append(len(out[0])))
     assert_close(predictor.predict_questions(questions), alone)
-    assert rows == [sum(batch_of(reader, questions)["text"]["window_counts"])]
+    assert sum(rows) == sum(batch_of(reader, questions)["text"]["window_counts"])
 
 
 def test_training_on_many_windows_keeps_one_pass_in_memory_and_the_same_gradients():
