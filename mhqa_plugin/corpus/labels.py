@@ -29,13 +29,13 @@ def labels_of(record: fields.Record, question: Question, context: Context) -> La
         gold = _named(question, names)
         # Sentence numbers refer to someone's split. For plain text, that split is lost.
         trusted = all(question.paragraphs[index].given_ends is not None for index in gold)
-        return Labels(answers, facts if trusted else None, gold, len(names))
+        return Labels(answers, facts if trusted else None, gold, len(names), titles=_titles(names))
     places = tuple(dict.fromkeys(_places(record, question.paragraphs)))
     if titles := fields.first_present(record, "supporting_titles"):
         titles = fields.as_list(titles, '"supporting_titles"')
         titles = [fields.as_label(title, 'Each of "supporting_titles"') for title in titles]
         names = set(_as_in_context(question, titles).values())
-        return Labels(answers, None, _named(question, names), len(names), places)
+        return Labels(answers, None, _named(question, names), len(names), places, titles=_titles(names))
     flagged = tuple(
         index
         for index, item in enumerate(context.objects)
@@ -43,6 +43,10 @@ def labels_of(record: fields.Record, question: Question, context: Context) -> La
     )
     gold = flagged or context.positives
     return Labels(answers, None, gold, len(gold), places, by_paragraph=bool(flagged))
+
+
+def _titles(names: set[Name]) -> tuple[str, ...]:
+    return tuple(sorted(name for name in names if isinstance(name, str)))
 
 
 def _flag(value: Any, key: str) -> bool | None:

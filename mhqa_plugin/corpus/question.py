@@ -5,6 +5,7 @@ from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
+from mhqa_plugin.corpus.citation import Retrieved
 from mhqa_plugin.corpus.sentences import sentence_ends
 
 # A paragraph's title or, where it has none, its index in the record.
@@ -65,6 +66,8 @@ class Labels:
     by_paragraph: bool = False
     # The hops, where the file lists them. Only derived training records use them.
     steps: tuple[Step, ...] = field(default=(), compare=False)
+    # The gold paragraphs' titles, where the file names them so. A corpus is matched against these.
+    titles: tuple[str, ...] = field(default=(), compare=False)
 
 
 @dataclass(frozen=True)
@@ -79,6 +82,9 @@ class Question:
     type: str | None = None
     # What was mended or left out in reading it.
     warnings: tuple[str, ...] = field(default=(), compare=False)
+
+    # Over a corpus, where each paragraph came from.
+    retrieved: tuple[Retrieved, ...] | None = field(default=None, compare=False)
 
     def unlabelled(self) -> "Question":
         return replace(self, labels=None, type=None)

@@ -1,0 +1,65 @@
+"""Cuts a document into passages: at headings, then between blocks, then between sentences."""
+
+from collections.abc import Iterator
+from itertools import accumulate, pairwise
+
+from more_itertools import constrained_batches, split_before
+
+from mhqa_plugin.corpus.sentences import sentence_ends
+from mhqa_plugin.documents.limits import MAX_TITLE_CHARACTERS
+from mhqa_plugin.documents.passage import Block, Document, Passage
+
+# About 120 words, so that a chain of four fits one window of an encoder.
+PASSAGE_CHARACTERS = 700
+_BETWEEN = "\n\n"
+
+
+def _pieces(block: Block) -> Iterator[Block]:
+    """A block is cut only if it is half as long again as a passage."""
+    if len(block.text) <= 1.5 * PASSAGE_CHARACTERS:
+        yield block
+        return
+    sentences = (block.text[a:b] for a, b in pairwise((0, *sentence_ends(block.text))))
+    for number, part in enumerate(constrained_batches(sentences, PASSAGE_CHARACTERS, strict=False)):
+        if text := "".join(part).strip():
+            links = tuple(link for link in block.links if link[0] in text)
+            yield Block(text, block.place, 0, links, "" if number else block.term)
+
+
+def _passage(blocks: tuple[Block, ...], document: Document, headings: list[str]) -> Passage:
+    starts = accumulate((len(block.text) + len(_BETWEEN) for block in blocks), initial=0)
+    return Passage(
+        _BETWEEN.join(block.text for block in blocks),
+        document.title[:MAX_TITLE_CHARACTERS] or None,
+        headings,
+        document.unit,
+        places=[(start, b.place) for start, b in zip(starts, blocks, strict=False) if b.place],
+        links=list(dict.fromkeys(link for block in blocks for link in block.links)),
+        subjects=[block.term for block in blocks if block.term],
+        fields=document.fields,
+    )
+
+
+def cut(document: Document) -> Iterator[Passage]:
+    """A heading opens the text of the first passage under it, so that none of a file is lost."""
+    above: dict[int, str] = {}
+    opening: list[Block] = []
+    new = [document.title]
+    sections = list(split_before(document.blocks, lambda block: block.level > 0))
+    for number, section in enumerate(sections, 1):
+        if (head := section[0]).level:
+            above = {level: text for level, text in above.items() if level < head.level}
+            above[head.level] = head.text[:MAX_TITLE_CHARACTERS]
+            new.append(above[head.level])
+            opening += _pieces(section.pop(0))
+        if not section and number < len(sections) and len(opening) < 4:
+            continue
+        pieces = (piece for block in section for piece in _pieces(block))
+        parts = constrained_batches(
+            pieces, PASSAGE_CHARACTERS, get_len=lambda block: len(block.text), strict=False
+        )
+        for part in list(parts) or [()]:
+            passage = _passage((*opening, *part), document, list(above.values()))
+            passage.subjects = list(dict.fromkeys(filter(None, [*new, *passage.subjects])))
+            opening, new = [], []
+            yield passage

@@ -1,0 +1,56 @@
+"""Picks a file's reader by its name. A reader's library is imported only when it is needed."""
+
+import re
+from collections.abc import Callable, Iterator
+from importlib import import_module
+from pathlib import Path
+
+from mhqa_plugin.documents.cutting import cut
+from mhqa_plugin.documents.limits import MAX_DOCUMENT_BYTES
+from mhqa_plugin.documents.passage import Document, Passage, Unreadable
+
+_READERS = {
+    **dict.fromkeys((".md", ".markdown", ".mdx"), ("text_files", "read_markdown")),
+    **dict.fromkeys((".txt", ".text", ".rst"), ("text_files", "read_text")),
+    **dict.fromkeys((".html", ".htm", ".xhtml"), ("web_pages", "read_html")),
+    ".pdf": ("pdf_files", "read_pdf"),
+    ".docx": ("word_files", "read_word"),
+}
+_OF_PASSAGES = re.compile(
+    r"(?:\.(?:jsonl?|ndjson|tsv|tar)|^wiki_\d+)(?:\.gz|\.bz2)?$|\.parquet$", re.IGNORECASE
+)
+
+
+def is_known(path: Path) -> bool:
+    return path.suffix.lower() in _READERS or bool(_OF_PASSAGES.search(path.name))
+
+
+def _document(path: Path) -> Document:
+    if path.stat().st_size > MAX_DOCUMENT_BYTES:
+        raise Unreadable(f"it is larger than {MAX_DOCUMENT_BYTES // 10**6} MB")
+    module, function = _READERS[path.suffix.lower()]
+    document = getattr(import_module(f"{__package__}.{module}"), function)(path.read_bytes())
+    opening = next((block.text for block in document.blocks[:1] if block.level), "")
+    name = re.sub(r"[-_\s]+", " ", path.stem).encode(errors="replace").decode().strip()
+    return document._replace(title=document.title or opening or name)
+
+
+def read_passages(path: Path, warn: Callable[[str], None] = lambda _: None) -> Iterator[Passage]:
+    """Raises `Unreadable`. For a damaged file of passages, that may be after some have come."""
+    from mhqa_plugin.documents.passage_files import read_records
+
+    found = False
+    try:
+        if not is_known(path):
+            raise Unreadable("its format is not one that we read")
+        is_document = path.suffix.lower() in _READERS
+        for passage in cut(_document(path)) if is_document else read_records(path, warn):
+            found = True
+            yield passage
+    except (Unreadable, ImportError):
+        raise
+    except Exception as error:  # Five parsers, each with errors of its own.
+        cause = str(error).strip().partition("\n")[0].rstrip(".")[:200] or type(error).__name__
+        raise Unreadable(f"it is damaged or cannot be opened ({cause})") from error
+    if not found:
+        raise Unreadable("it has no text")

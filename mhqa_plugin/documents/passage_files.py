@@ -1,0 +1,116 @@
+"""Files with a passage in each record: JSON, parquet, TSV, and HotpotQA's dump of Wikipedia."""
+
+import bz2
+import csv
+import gzip
+import html
+import io
+import json
+import re
+import tarfile
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import IO, Any
+from urllib.parse import unquote
+
+from mhqa_plugin.corpus import fields
+from mhqa_plugin.corpus.files import file_values
+from mhqa_plugin.corpus.json_stream import json_values
+from mhqa_plugin.corpus.limits import MAX_PARAGRAPH_CHARACTERS, MAX_RECORD_CHARACTERS
+from mhqa_plugin.corpus.question import Paragraph
+from mhqa_plugin.documents.cutting import cut
+from mhqa_plugin.documents.limits import MAX_PACKING_RATIO, MAX_TITLE_CHARACTERS, MAX_UNPACKED_BYTES
+from mhqa_plugin.documents.passage import Block, Document, Passage, Unreadable
+from mhqa_plugin.documents.text_files import unwrapped
+from mhqa_plugin.errors import RecordError
+
+_TEXT_KEYS = ("text", "sentences", "paragraph_text", "contents", "content", "page_content", "body")
+_DUMP_KEYS = ("charoffset", "text_with_links", "charoffset_with_links")
+_ANCHOR = re.compile(r'<a href="([^"]*)">([^<]*)</a>')
+# A record's plain text stays one passage up to this length.
+_LONGEST = 4000
+_UNPACKERS: dict[str, Callable[[IO[bytes]], Any]] = {".gz": gzip.open, ".bz2": bz2.open}
+
+
+class _Metered(io.RawIOBase):
+    def __init__(self, stream: IO[bytes], packed_size: int) -> None:
+        self._stream = stream
+        self._left = max(MAX_UNPACKED_BYTES, MAX_PACKING_RATIO * packed_size)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._stream.read(len(buffer))
+        buffer[: len(data)], self._left = data, self._left - len(data)
+        if self._left < 0:
+            raise Unreadable(f"it unpacks to more than {MAX_PACKING_RATIO} times its size")
+        return len(data)
+
+
+def _records(name: str, stream: IO[bytes], size: int) -> Iterator[Any]:
+    if unpack := _UNPACKERS.get(suffix := Path(name).suffix):
+        name, stream = name.removesuffix(suffix), unpack(stream)
+    buffered = io.BufferedReader(_Metered(stream, size), 2**16)
+    if name.endswith(".tar"):
+        with tarfile.open(fileobj=buffered, mode="r|") as members:
+            for member in members:
+                is_part = member.isfile() and re.search(r"(?:^|/)wiki_\d+(?:\.bz2)?$", member.name)
+                if is_part and (inner := members.extractfile(member)):
+                    yield from _records(member.name, inner, member.size)
+        return
+    text = io.TextIOWrapper(buffered, json.detect_encoding(buffered.peek(4)[:4]), newline="")
+    if name.endswith(".tsv"):
+        csv.field_size_limit(MAX_RECORD_CHARACTERS)
+        yield from csv.DictReader(text, delimiter="\t", restkey="others", strict=True)
+    else:
+        yield from json_values(text, "it")
+
+
+def _passages(record: Any, number: int) -> Iterator[Passage]:
+    if isinstance(record, RecordError):
+        raise record
+    own = dict(record) if isinstance(record, Mapping) else {"text": record}
+    if (key := next((key for key in _TEXT_KEYS if own.get(key) is not None), None)) is None:
+        keys = ", ".join(f'"{key}"'[:40] for key in list(own)[:10])
+        raise RecordError(f'"text" is missing; the keys found are {keys or "none"}')
+    body, title = own.pop(key), fields.first_present(own, "title")
+    if key == "contents" and title is None and isinstance(body, str) and body.startswith('"'):
+        first, _, rest = body.partition("\n")  # As Pyserini and FlashRAG keep a title.
+        title, body = (first.strip('"'), rest) if rest and first.endswith('"') else (None, body)
+    title = None if title in (None, "") else fields.as_label(title, "The title")
+    title = title and title[:MAX_TITLE_CHARACTERS]
+    linked = "".join(map(str, own.get("text_with_links") or ()))
+    links = [(html.unescape(words), unquote(target)) for target, words in _ANCHOR.findall(linked)]
+    own = {str(name): value for name, value in own.items() if name not in ("title", *_DUMP_KEYS)}
+    ends = None
+    if isinstance(body, list):
+        given = Paragraph.from_sentences(title, [fields.as_text(s, "A sentence") for s in body])
+        body, ends = given.text, given.given_ends
+    if len(fields.as_text(body, f'"{key}"')) > (MAX_PARAGRAPH_CHARACTERS if ends else _LONGEST):
+        blocks = [Block(text, number) for _, text in unwrapped(body)]
+        yield from cut(Document(blocks, title or "", "line", own))
+    elif body.strip():
+        subjects = [title] if title else []
+        yield Passage(body, title, (), "line", [(0, number)], links, subjects, ends, own)
+
+
+def read_records(path: Path, warn: Callable[[str], None]) -> Iterator[Passage]:
+    """A passage's `line` is its record's number. Bad records are left out, with one warning."""
+    faults, count, first = 0, 0, ""
+    with path.open("rb") as stream:
+        if path.suffix.lower() == ".parquet":
+            records = file_values("it", str(path))
+        else:
+            records = _records(path.name.lower(), stream, path.stat().st_size)
+        for count, record in enumerate(records, 1):
+            try:
+                yield from _passages(record, count)
+            except RecordError as error:
+                faults, first = faults + 1, first or f"record {count}: {str(error).rstrip('.')}"
+            if faults == count == 100:
+                break
+    if faults == count > 0:
+        raise Unreadable(f"it holds no passages ({first})")
+    if faults:
+        warn(f"{faults} of {count} records were left out ({first})")

@@ -1,0 +1,7 @@
+"""From a corpus to a question's paragraphs: the index, and the retrievers that search it."""
+
+from mhqa_plugin.retrieval.breadth_first import BreadthFirstRetriever
+from mhqa_plugin.retrieval.index import Index
+from mhqa_plugin.retrieval.retriever import Bm25Retriever, Hit, Retriever
+
+__all__ = ["Bm25Retriever", "BreadthFirstRetriever", "Hit", "Index", "Retriever"]

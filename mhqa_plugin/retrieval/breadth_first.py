@@ -1,0 +1,70 @@
+"""Our default retriever."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from allennlp.common.checks import ConfigurationError
+
+from mhqa_plugin.retrieval.features import features_of
+from mhqa_plugin.retrieval.pool import Pool, gather
+from mhqa_plugin.retrieval.retriever import Hit, Retriever
+from mhqa_plugin.retrieval.scorer import PoolScorer
+from mhqa_plugin.selection.pair_selector import stored_weights
+
+# A passage that is likely to be evidence has its own links followed too, so many times at most.
+_FURTHER_HOPS, _LIKELY = 2, 0.25
+
+
+@Retriever.register("breadth_first")
+class BreadthFirstRetriever(Retriever):
+    """Searches, follows the best passages' links, and scores all that it found together.
+
+    Registered as `breadth_first`. `weights` is `retriever` or a file from `allennlp mhqa
+    fit-retriever`. docs/retrieval.md describes the method.
+    """
+
+    def __init__(
+        self,
+        corpus: str | list[str],
+        num_passages: int = 10,
+        weights: str = "retriever",
+        serialization_dir: str | None = None,
+    ) -> None:
+        super().__init__(corpus, num_passages)
+        self._weights = stored_weights("retriever", weights, serialization_dir)
+        with torch.random.fork_rng(devices=[]):
+            self._scorer = PoolScorer()
+        try:
+            self._scorer.load_state_dict({k: torch.tensor(v) for k, v in self._weights.items()})
+        except (RuntimeError, TypeError, ValueError, AttributeError):
+            raise ConfigurationError(f"{weights} is not from `mhqa fit-retriever`.") from None
+
+    @property
+    def cache_key(self) -> Any:
+        return [self.index.version, self.num_passages, self._weights]
+
+    @torch.inference_mode()
+    def _chances(self, pool: Pool) -> np.ndarray:
+        nodes, edges = (torch.from_numpy(values)[None] for values in features_of(pool))
+        logits = self._scorer(nodes, edges, torch.ones(nodes.shape[:2], dtype=torch.bool))
+        return logits[-1, 0].double().sigmoid().numpy().round(8)
+
+    def search(self, question: str) -> list[Hit]:
+        pool = gather(self.index, question)
+        if not pool.candidates:
+            return []
+        chances = self._chances(pool)
+        for _ in range(_FURTHER_HOPS):
+            scored = zip(pool.candidates.values(), chances, strict=True)
+            waiting = [(c, p) for c, p in scored if p > _LIKELY and c.entry.id not in pool.followed]
+            for leader, _ in sorted(waiting, key=lambda pair: -pair[1])[:2]:
+                pool.follow(leader, 3)
+            if len(pool.candidates) == len(chances):
+                break
+            chances = self._chances(pool)
+        hits = (
+            Hit(candidate.entry.id, float(chance), candidate.route)
+            for candidate, chance in zip(pool.candidates.values(), chances, strict=True)
+        )
+        return sorted(hits, key=lambda hit: -hit.chance)[: self.num_passages]

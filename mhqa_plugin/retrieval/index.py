@@ -1,0 +1,165 @@
+"""An index on disk, and the few things that retrieval asks of it: ranked search and look-up."""
+
+import hashlib
+import json
+import math
+import os
+import posixpath
+from collections.abc import Iterable, Mapping
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import unquote
+
+import tantivy
+from tantivy import Occur, Query
+
+from mhqa_plugin.documents import Passage
+from mhqa_plugin.documents.listing import INDEX_MARK
+from mhqa_plugin.errors import InputError
+from mhqa_plugin.retrieval.terms import ANALYZER, anchor_key, name_key
+
+FORMAT_VERSION = 1
+# The id of the one entry that is no passage. It lists the files, so both change in one commit.
+MANIFEST = "manifest"
+
+
+class FileState(NamedTuple):
+    # From its content and its own name, so that moving it costs nothing.
+    key: str
+    # Size, times and inode. While they stay, the file is not opened.
+    stamp: str
+    passages: int
+    # Why it was skipped, or what was left out of it.
+    fault: str
+
+
+class Entry(NamedTuple):
+    # Its file's key, a colon, and its number there.
+    id: str
+    passage: Passage
+
+    @property
+    def file_key(self) -> str:
+        return self.id.partition(":")[0]
+
+
+def _schema() -> tantivy.Schema:
+    builder = tantivy.SchemaBuilder()
+    for name in ("id", "file", "names"):
+        builder.add_text_field(name, tokenizer_name="raw", index_option="basic")
+    builder.add_text_field("text", tokenizer_name="terms", index_option="freq")
+    builder.add_bytes_field("stored", stored=True)
+    return builder.build()
+
+
+SCHEMA = _schema()
+
+
+def is_index(path: str | os.PathLike[str]) -> bool:
+    return Path(path, INDEX_MARK).expanduser().is_file()
+
+
+def open_engine(folder: Path) -> tantivy.Index:
+    try:
+        version = int(json.loads((folder / INDEX_MARK).read_bytes())["version"])
+        engine = tantivy.Index(SCHEMA, str(folder)) if version <= FORMAT_VERSION else None
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise InputError(
+            f"{folder}: the index cannot be opened ({error}). Delete it, and index again."
+        ) from error
+    if engine is None:
+        raise InputError(
+            f"{folder}: this index has format version {version}, and this mhqa-plugin reads up to "
+            f"{FORMAT_VERSION}. Upgrade mhqa-plugin."
+        )
+    engine.register_tokenizer("terms", ANALYZER)
+    engine.config_reader("manual")
+    return engine
+
+
+def _term(field: str, value: str) -> Query:
+    return Query.term_query(SCHEMA, field, value, "freq" if field == "text" else "basic")
+
+
+def _page_address(path: str) -> str:
+    """A site links to `a/b.md` and to `a/b/index.md` as `a/b/`."""
+    stem = posixpath.splitext(posixpath.normpath(f"/{path}".replace("//", "/")))[0].lower()
+    return stem.removesuffix("/index").removesuffix("/readme")
+
+
+class Index:
+    """The passages as they were when it was opened, whatever a writer does meanwhile."""
+
+    def __init__(self, folder: str | os.PathLike[str]) -> None:
+        self.folder = Path(folder).expanduser()
+        self._searcher = open_engine(self.folder).searcher()
+        hits = self._searcher.search(_term("id", MANIFEST), 1, count=False).hits
+        listed = json.loads(self._searcher.doc(hits[0][1])["stored"][0]) if hits else {}
+        self.files = {name: FileState(*state) for name, state in listed.items()}
+        self._sources = {state.key: name for name, state in reversed(self.files.items())}
+        self.size = self._searcher.num_docs - len(hits)
+        self.frequency = lru_cache(2**17)(self._frequency)
+
+    @cached_property
+    def version(self) -> str:
+        """Changes with the files' content and names."""
+        keys = {name: state.key for name, state in self.files.items()}
+        return hashlib.sha256(json.dumps(keys).encode()).hexdigest()
+
+    def _frequency(self, term: str) -> int:
+        return self._searcher.doc_freq("text", term)
+
+    def rarity(self, term: str) -> float:
+        """Inverse document frequency, from 0 to 1."""
+        size = max(self.size, 100)
+        return max(1 - math.log(max(self.frequency(term), 1)) / math.log(size), 0.02)
+
+    def bearers(self, name: str) -> int:
+        """How many passages have this among their names."""
+        return self._searcher.doc_freq("names", name)
+
+    def source_of(self, entry: Entry) -> str:
+        return self._sources[entry.file_key]
+
+    def _entries(self, query: Query, limit: int) -> list[tuple[Entry, float]]:
+        found = []
+        for score, address in self._searcher.search(query, limit, count=False).hits:
+            entry_id, values = json.loads(self._searcher.doc(address)["stored"][0])
+            found.append((Entry(entry_id, Passage(**values)), score))
+        return sorted(found, key=lambda pair: (-round(pair[1], 4), pair[0].id))
+
+    def search(
+        self, weights: Mapping[str, float], limit: int, required: Iterable[str] = (), name: str = ""
+    ) -> list[tuple[Entry, float]]:
+        """By BM25, among the passages that have all `required` terms and bear the `name`.
+
+        Queries are built from terms, so no text is ever read as query syntax.
+        """
+        clauses = [
+            (Occur.Should, Query.boost_query(_term("text", term), weight))
+            for term, weight in weights.items()
+        ]
+        clauses += [(Occur.Must, _term("text", term)) for term in required]
+        clauses += [(Occur.Must, _term("names", name))] if name else []
+        return self._entries(Query.boolean_query(clauses), limit) if clauses else []
+
+    def get(self, entry_id: str) -> Entry:
+        return self._entries(_term("id", entry_id), 1)[0][0]
+
+    @cached_property
+    def _addresses(self) -> dict[str, str]:
+        return {_page_address(name): state.key for name, state in self.files.items()}
+
+    def target_of(self, entry: Entry, link: str) -> str:
+        """A hyperlink's passage, as one of its names; a file's key alone stands for its start."""
+        if "://" in link or link.startswith("mailto:"):
+            return ""
+        path, _, fragment = unquote(link).partition("#")
+        source, path = self.source_of(entry), path.partition("?")[0]
+        tries = (posixpath.join(posixpath.dirname(source), path), path) if path else (source,)
+        keys = (self._addresses.get(_page_address(address)) for address in tries)
+        if (key := next(filter(None, keys), None)) is None:
+            return name_key(link)  # Wikipedia's dump links by title.
+        anchor = anchor_key(key, fragment)
+        return anchor if self.bearers(anchor) else anchor_key(key, "")

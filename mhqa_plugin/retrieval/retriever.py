@@ -1,0 +1,101 @@
+"""The interface of retrievers, and plain BM25."""
+
+import os
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from allennlp.common import Registrable
+from allennlp.common.checks import ConfigurationError
+from allennlp.common.file_utils import CACHE_ROOT
+
+from mhqa_plugin.cache import ResultCache
+from mhqa_plugin.corpus import Question
+from mhqa_plugin.corpus.citation import Retrieved, Route
+from mhqa_plugin.corpus.retrieved import over_passages
+from mhqa_plugin.retrieval.index import Index
+from mhqa_plugin.retrieval.indexing import open_corpus
+from mhqa_plugin.retrieval.terms import terms_of
+
+INDEXES = CACHE_ROOT / "mhqa" / "indexes"
+MOST_TERMS = 64
+
+
+class Hit(NamedTuple):
+    # Of an entry of the index.
+    id: str
+    # That it is part of the evidence.
+    chance: float
+    route: Route
+
+
+def question_terms(index: Index, question: str) -> list[str]:
+    """Of a very long question, the rarest."""
+    terms = list(dict.fromkeys(terms_of(question)))
+    return terms if len(terms) <= MOST_TERMS else sorted(terms, key=index.frequency)[:MOST_TERMS]
+
+
+class Retriever(Registrable):
+    """Implement `search`. It is given a question's text alone, so no label can reach it.
+
+    `corpus` is an index, or folders and files, which are indexed in the cache on first use.
+    """
+
+    default_implementation = "breadth_first"
+
+    def __init__(self, corpus: str | list[str], num_passages: int = 10) -> None:
+        if not corpus or num_passages < 1:
+            raise ConfigurationError("A retriever needs a corpus, and num_passages of at least 1.")
+        self._sources = [corpus] if isinstance(corpus, str | os.PathLike) else list(corpus)
+        self.num_passages = num_passages
+
+    @cached_property
+    def index(self) -> Index:
+        return open_corpus(self._sources, INDEXES)
+
+    def reopen(self) -> Index:
+        """Takes in what has changed in the corpus."""
+        self.index = open_corpus(self._sources, INDEXES)
+        return self.index
+
+    def search(self, question: str) -> list[Hit]:
+        """At most `num_passages`, best first."""
+        raise NotImplementedError
+
+    def _passage(self, hit: Hit) -> Retrieved:
+        entry = self.index.get(hit.id)
+        passage = entry.passage
+        found: Retrieved = {
+            **passage.citation(self.index.source_of(entry)),
+            "chance": round(hit.chance, 6),
+            "reached": hit.route,
+            "places": [list(place) for place in passage.places],
+        }
+        if passage.sentence_ends is not None:
+            found["sentence_ends"] = list(passage.sentence_ends)
+        return found
+
+    def fill(self, questions: Sequence[Question], cache: ResultCache | None = None) -> list[Question]:
+        """The questions with passages of the corpus in place of their own paragraphs."""
+        texts = [question.text for question in questions]
+        found = (cache or ResultCache()).results(self, lambda new: [*map(self.search, new)], texts)
+        return [
+            over_passages(question, [self._passage(Hit(*hit)) for hit in hits])
+            for question, hits in zip(questions, found, strict=True)
+        ]
+
+
+@Retriever.register("bm25")
+class Bm25Retriever(Retriever):
+    """One search. Registered as `bm25`. Its chances are rough: 0.9 times the share of the best
+    score, squared."""
+
+    @property
+    def cache_key(self) -> Any:
+        return [self.index.version, self.num_passages]
+
+    def search(self, question: str) -> list[Hit]:
+        terms = dict.fromkeys(question_terms(self.index, question), 1.0)
+        found = self.index.search(terms, self.num_passages)
+        route = Route(by="search", after=None, words="")
+        return [Hit(entry.id, 0.9 * (score / found[0][1]) ** 2, route) for entry, score in found]
