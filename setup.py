@@ -70,7 +70,11 @@ setup(
         "allennlp": f"{UPSTREAM}/allennlp",
         "allennlp_models": f"{UPSTREAM}/allennlp_models",
     },
-    package_data={"": ["*"], "mhqa_plugin.selection": ["weights/*.json"]},
+    package_data={
+        "": ["*"],
+        "mhqa_plugin.selection": ["weights/*.json"],
+        "mhqa_plugin.retrieval": ["weights/*.json"],
+    },
     include_package_data=False,
     cmdclass={"build_py": BuildWithTemplates},
 )

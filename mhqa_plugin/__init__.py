@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 from mhqa_plugin import moved
 
 if TYPE_CHECKING:
-    from mhqa_plugin.api import Answer, Answerer, Excerpt, load
+    from mhqa_plugin.api import Answer, Answerer, Asker, Excerpt, load
 
-__all__ = ["Answer", "Answerer", "Excerpt", "load"]
+__all__ = ["Answer", "Answerer", "Asker", "Excerpt", "load"]
 
 moved.install()
 

@@ -6,20 +6,26 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from allennlp.common import Params
 from allennlp.common.params import parse_overrides
 from allennlp.common.plugins import import_plugins
 from allennlp.models import load_archive
 from allennlp.predictors import Predictor
 
-from mhqa_plugin.corpus import Question
+from mhqa_plugin.corpus import Question, parse_record
+from mhqa_plugin.corpus.citation import Citation, Retrieved
 from mhqa_plugin.corpus.paragraphs import path_error
 from mhqa_plugin.corpus.question import Name
+from mhqa_plugin.corpus.retrieved import cited
 from mhqa_plugin.errors import InputError, RecordError
 from mhqa_plugin.models.answering import AnsweringModel
 from mhqa_plugin.prediction import PredictionLine, Span, Trace, place_of
 from mhqa_plugin.predictors import QuestionPredictor
+from mhqa_plugin.retrieval import Retriever
 
 Paragraphs = Mapping[str, str | Sequence[str]] | Sequence[Any] | str
+Corpus = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+NOT_OVER_A_CORPUS = "This model chooses among a record's candidates, and cannot search a corpus."
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,8 @@ class Excerpt:
     start: int
     end: int
     text: str
+    # Over a corpus: the sentence's file, heading, line or page, and its passage's own fields.
+    citation: Citation | None = field(default=None, hash=False)
 
 
 @dataclass(frozen=True)
@@ -58,6 +66,8 @@ class Answer:
     title_span: Excerpt | None = None
     # The same as `text`, unless the type is "none". `evidence` and `path` then lead to this.
     best_guess: str = ""
+    # Over a corpus: the passages, best first. They are the paragraphs that excerpts count in.
+    retrieved: list[Retrieved] = field(default_factory=list, repr=False)
 
 
 class Answerer:
@@ -87,8 +97,44 @@ class Answerer:
                 raise RecordError(f"Record {number}: {error}", error.record_id) from None
         return self._answer(questions)
 
+    def over(self, corpus: Corpus, retriever: str = "breadth_first", **options: Any) -> "Asker":
+        """`corpus` is an index, or folders and files. `options` are the retriever's."""
+        if self.predictor.reader.dataset == "wikihop":
+            raise InputError(NOT_OVER_A_CORPUS)
+        paths = [corpus] if isinstance(corpus, str | os.PathLike) else corpus
+        config = {"type": retriever, "corpus": [os.fspath(path) for path in paths], **options}
+        return Asker(self.predictor, Retriever.from_params(Params(config)))
+
     def _answer(self, questions: list[Question]) -> list[Answer]:
         return list(map(_typed, questions, self.predictor.predict_questions(questions)))
+
+
+class Asker:
+    """A model over a corpus, as that was at the last `refresh`."""
+
+    def __init__(self, predictor: QuestionPredictor, retriever: Retriever) -> None:
+        self.predictor = predictor
+        self.retriever = retriever
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Takes in what has changed in the files or the index."""
+        self.retriever.reopen()
+
+    def ask(self, question: str) -> Answer:
+        return self.ask_batch([question])[0]
+
+    def ask_batch(self, questions: Iterable[str]) -> list[Answer]:
+        return [_typed(*outcome) for outcome in self.outcomes(questions)]
+
+    def outcomes(self, questions: Iterable[str]) -> list[tuple[Question, PredictionLine]]:
+        """Each question over its passages, with the line that `allennlp predict` writes."""
+        parsed = [
+            parse_record({"question": text}, None, str(number), needs_context=False)
+            for number, text in enumerate(questions, 1)
+        ]
+        filled = self.retriever.fill(parsed)
+        return list(zip(filled, self.predictor.predict_questions(filled), strict=True))
 
 
 def _typed(question: Question, prediction: PredictionLine) -> Answer:
@@ -104,7 +150,8 @@ def _typed(question: Question, prediction: PredictionLine) -> Answer:
         else:
             start, end = place["start"], place["end"]
         name = question.name_of(index)
-        return Excerpt(index, name, sentence, start, end, paragraph.text[start:end])
+        citation = cited(question, index, sentence) if question.retrieved else None
+        return Excerpt(index, name, sentence, start, end, paragraph.text[start:end], citation)
 
     span, answer_node = prediction.get("answer_span"), reasoning["answer_node"]
     title_span = None
@@ -125,6 +172,7 @@ def _typed(question: Question, prediction: PredictionLine) -> Answer:
         reasoning=reasoning,
         title_span=title_span,
         best_guess=prediction.get("best_guess", prediction["answer"]),
+        retrieved=prediction.get("retrieved", []),
     )
 
 

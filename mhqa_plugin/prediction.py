@@ -5,6 +5,7 @@ from typing import Generic, NotRequired, TypedDict, TypeVar
 
 from typing_extensions import ReadOnly
 
+from mhqa_plugin.corpus.citation import Citation, Retrieved
 from mhqa_plugin.corpus.question import Fact, Name, Question
 
 
@@ -130,6 +131,9 @@ class _Line(TypedDict, Generic[_Reasoning]):
     # From a model that may answer "none".
     best_guess: NotRequired[str]
     answerable: NotRequired[float]
+    # Over a corpus. Paragraphs' indices then count in `retrieved`.
+    retrieved: NotRequired[list[Retrieved]]
+    evidence: NotRequired[list[Citation]]
     # From a model that chooses among candidates.
     candidates: NotRequired[dict[str, float]]
 
@@ -168,6 +172,7 @@ class ScoredParts(TypedDict, total=False):
     answer_type: ReadOnly[str]
     best_guess: ReadOnly[str]
     confidence: ReadOnly[float]
+    retrieved: ReadOnly[list[Retrieved]]
 
 
 class StoredLine(TypedDict):
@@ -180,4 +185,5 @@ class StoredLine(TypedDict):
     best_guess: NotRequired[str]
     confidence: NotRequired[float]
     supporting_facts: NotRequired[Sequence[Fact]]
+    retrieved: NotRequired[list[Retrieved]]
     supporting_paragraphs: NotRequired[list[int]]

@@ -175,6 +175,8 @@ def shrink(checkpoint, squad_data, squad_archive, selector_archive, stand_in_spa
             reader["recognizer"]["model"] = str(stand_in_spacy_model)
         if "archive" in reader.get("selector", {}):
             reader["selector"]["archive"] = stages[reader["selector"]["archive"].split("/")[1]]
+        if reader.get("retriever", {}).get("corpus") == "wikipedia.index":
+            reader["retriever"]["corpus"] = str(helpers.ROOT / "fixtures" / "documents")
         if "frozen_layers" in encoder:
             encoder["frozen_layers"] = 1
         for name in ("bi_attention", "head"):  # The papers' widths take most of a tiny run's time.

@@ -9,18 +9,23 @@ import shlex
 import shutil
 import subprocess
 import sys
+import tarfile
 
 import pytest
 from allennlp.common import Params
 from allennlp.common.params import parse_overrides, with_overrides
 
-from tests.helpers import DATA, ROOT, records, succeed, write_lines
+from mhqa_plugin.retrieval.fitting import write_pooled
+from tests.helpers import DATA, ROOT, records, sample, succeed, write_lines
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 FENCE = re.compile(r"^```(\w*)(?: file=(\S+))?\n(.*?)^```", re.DOTALL | re.MULTILINE)
 # These install. `.ci/run` runs the first two, and tests/test_packaging.py builds the wheel.
 INSTALLS = ("make test", "make lint", "pip install", "pip wheel", "python -m spacy download")
+DUMP = "enwiki-20171001-pages-meta-current-withlinks-abstracts.tar.bz2"
 SMALLER = {
+    "benchmarks.large_corpus": ["--passages", "20"],
+    "benchmarks.retrieval": ["--records", "2"],
     "benchmarks.cross_chunk": ["--train", "4", "--test", "4"],
     "benchmarks.wikihop_cv": ["--folds", "2", "--reasoners", "bfr"],
     "benchmarks.context_scaling": ["--factors", "1"],
@@ -62,6 +67,10 @@ def workspace(archive, selector_archive, checkpoint, shrink, squad_data, tmp_pat
     for name in ("train-v1.1.json", "dev-v1.1.json"):
         shutil.copy(squad_data, tmp_path / name)
     succeed("mhqa", "init", tmp_path)
+    shutil.copytree(ROOT / "fixtures" / "documents", tmp_path / "docs")
+    shutil.copy(DATA / "folder_questions.jsonl", tmp_path / "questions.jsonl")
+    with tarfile.open(tmp_path / DUMP, "w:bz2") as dump:
+        dump.add(write_pooled(sample()[:4], tmp_path / "wiki_00"), "AA/wiki_00")
     from_file = Params.from_file
 
     def from_shrunk_file(path, params_overrides="", **kwargs):

@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 import subprocess
@@ -6,7 +7,7 @@ import sys
 from tests.helpers import ROOT
 
 
-def test_the_wheel_holds_all_that_training_and_the_report_need(tmp_path):
+def test_the_wheel_holds_all_that_training_the_report_and_asking_need(tmp_path):
     source, site = tmp_path / "source", tmp_path / "site"
     left_out = shutil.ignore_patterns(
         ".*", "runs", "build", "dist", "__pycache__", "*.egg-info", "tests"
@@ -35,9 +36,18 @@ for command in (
 ):
     sys.argv = ["allennlp", *command.split()]
     main()
+for news in ("The zebra is in shed two.", "The zebra is on the slip."):
+    open("fixtures/documents/news.txt", "w").write(news)
+    for command in ("index fixtures/documents -o index", "ask index Zebra? --model run --json"):
+        sys.argv = ["allennlp", "mhqa", *command.split()]
+        main()
 """
     environment = os.environ | {"PYTHONPATH": str(site)}
-    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=environment, check=True)
+    command = [sys.executable, "-c", script]
+    printed = subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)
+    *_, update, answer = printed.splitlines()
+    assert "1 read" in update
+    assert json.loads(answer)["evidence"][0]["text"] == "The zebra is on the slip."
     assert "Phobos" in (tmp_path / "report.html").read_text(encoding="utf-8")
     assert (site / "allennlp" / "LICENSE").exists()
     assert [path.name.partition("-")[0] for path in site.glob("*.dist-info")] == ["mhqa_plugin"]

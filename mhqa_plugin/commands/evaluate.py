@@ -11,7 +11,13 @@ from allennlp.commands import Subcommand, evaluate
 from allennlp.common.params import parse_overrides
 
 from mhqa_plugin.commands.common import quieten_logs, with_short_errors
-from mhqa_plugin.commands.loading import add_switches, archived_config, switched_overrides
+from mhqa_plugin.commands.loading import (
+    add_corpus_option,
+    add_switches,
+    apply_corpus,
+    archived_config,
+    switched_overrides,
+)
 from mhqa_plugin.corpus.files import refuse_overwriting, replacing
 from mhqa_plugin.errors import InputError
 
@@ -24,6 +30,7 @@ class Evaluate(evaluate.Evaluate):
     def add_subparser(self, parser: Any) -> ArgumentParser:
         subparser = super().add_subparser(parser)
         add_switches(subparser)
+        add_corpus_option(subparser)
         subparser.set_defaults(func=with_short_errors(_evaluate))
         return subparser
 
@@ -52,6 +59,7 @@ def _count_every_question(args: Namespace) -> None:
             if config.get(block, {}).get(option):
                 overrides[f"{block}.{option}"] = off
     args.overrides = json.dumps(overrides | asked)
+    apply_corpus(args, config)
 
 
 def _evaluate(args: Namespace) -> dict[str, float]:
@@ -73,7 +81,8 @@ def _evaluate(args: Namespace) -> dict[str, float]:
                     )
                 paths = [scratch / f"{option}{place}" for place in range(len(targets))]
                 for target, path in zip(targets, paths, strict=True):
-                    refuse_overwriting(target, args.archive_file, *args.input_file.split(","))
+                    inputs = (*args.input_file.split(","), *(args.corpus or ()))
+                    refuse_overwriting(target, args.archive_file, *inputs)
                     drafts.append((path, stack.enter_context(replacing(target))))
                 setattr(args, option, ",".join(map(str, paths)))
         metrics = evaluate.evaluate_from_args(args)

@@ -13,10 +13,12 @@ from allennlp.common.file_utils import cached_path
 from allennlp.common.params import parse_overrides, with_overrides
 from allennlp.data import DatasetReader
 
-from mhqa_plugin.api import load, with_switches
+from mhqa_plugin.api import NOT_OVER_A_CORPUS, load, with_switches
+from mhqa_plugin.documents import list_files
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.predictors import QuestionPredictor
 from mhqa_plugin.readers import QuestionReader
+from mhqa_plugin.retrieval.index import is_index
 
 
 def is_config(path: str) -> bool:
@@ -79,6 +81,31 @@ def switched_overrides(args: Namespace) -> str:
     return with_switches(args.overrides, int8=args.int8, always_answer=always_answer)
 
 
+def add_corpus_option(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--corpus",
+        action="append",
+        help="a folder, file or index to retrieve from, in place of each record's own paragraphs",
+    )
+
+
+def apply_corpus(args: Namespace, config: dict[str, Any]) -> None:
+    """Adds `--corpus` to the overrides. A retriever that they or the archive name is kept."""
+    if not (corpus := getattr(args, "corpus", None)):
+        return
+    list_files([source for source in corpus if not is_index(source)])
+    given = parse_overrides(args.overrides)
+    config = with_overrides(config, given)
+    for block in {"dataset_reader", "validation_dataset_reader"} & config.keys():
+        if str(config[block].get("type")).startswith("wikihop"):
+            raise InputError(NOT_OVER_A_CORPUS)
+        given = {key: value for key, value in given.items() if key.partition(".")[0] != block}
+        retriever = config[block].get("retriever") or {}
+        retriever = {"type": retriever} if isinstance(retriever, str) else retriever
+        given[block] = config[block] | {"retriever": retriever | {"corpus": corpus}}
+    args.overrides = json.dumps(given)
+
+
 def add_model_options(parser: ArgumentParser) -> None:
     parser.add_argument("--cuda-device", type=int, default=-1, help="id of the GPU to use")
     parser.add_argument("--overrides", default="", help="JSON that overrides the config")
@@ -86,5 +113,5 @@ def add_model_options(parser: ArgumentParser) -> None:
 
 
 def load_predictor(args: Namespace) -> QuestionPredictor:
-    archived_config(args.archive, args.overrides, args.cuda_device)
+    apply_corpus(args, archived_config(args.archive, args.overrides, args.cuda_device))
     return load(args.archive, args.cuda_device, switched_overrides(args)).predictor

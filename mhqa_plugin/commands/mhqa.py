@@ -7,13 +7,17 @@ from allennlp.commands import Subcommand
 
 from mhqa_plugin.commands import (
     analyze,
+    ask,
     compare,
     explain,
     export,
+    fit_retriever,
     fit_selector,
+    index,
     init,
     inspect,
     merge,
+    passages,
     queries,
     score,
     sweep,
@@ -21,6 +25,9 @@ from mhqa_plugin.commands import (
 from mhqa_plugin.commands.common import quieten_logs, with_short_errors
 
 _COMMANDS = (
+    ask,
+    index,
+    passages,
     init,
     inspect,
     explain,
@@ -31,6 +38,7 @@ _COMMANDS = (
     export,
     merge,
     fit_selector,
+    fit_retriever,
     queries,
 )
 
@@ -38,7 +46,7 @@ _COMMANDS = (
 @Subcommand.register("mhqa")
 class Mhqa(Subcommand):
     def add_subparser(self, parser: Any) -> ArgumentParser:
-        summary = "Multi-hop question answering: set up, inspect, explain and score."
+        summary = "Multi-hop question answering: ask, set up, inspect, explain and score."
         subparser = parser.add_parser(self.name, description=summary, help=summary)
         commands = subparser.add_subparsers(title="Commands", metavar="COMMAND", required=True)
         for module in _COMMANDS:

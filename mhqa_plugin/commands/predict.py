@@ -11,7 +11,13 @@ from allennlp.common import Tqdm
 from allennlp.common import logging as common_logging
 
 from mhqa_plugin.commands.common import BadRecords, quieten_logs, with_short_errors
-from mhqa_plugin.commands.loading import add_switches, archived_config, switched_overrides
+from mhqa_plugin.commands.loading import (
+    add_corpus_option,
+    add_switches,
+    apply_corpus,
+    archived_config,
+    switched_overrides,
+)
 from mhqa_plugin.corpus.files import refuse_overwriting, replacing
 from mhqa_plugin.corpus.sources import resolve
 from mhqa_plugin.errors import InputError
@@ -40,6 +46,7 @@ class Predict(predict.Predict):
             help="answer every Nth record, starting at the Kth; `mhqa merge` joins the outputs",
         )
         add_switches(subparser)
+        add_corpus_option(subparser)
         subparser.set_defaults(func=with_short_errors(_predict), batch_size=None)
         return subparser
 
@@ -53,8 +60,8 @@ def _predict(args: Namespace) -> None:
     # These fail before the archive is loaded.
     if not args.use_dataset_reader:
         resolve(sources)
-    refuse_overwriting(args.output_file, args.archive_file, *sources)
-    archived_config(args.archive_file, args.overrides, args.cuda_device)
+    refuse_overwriting(args.output_file, args.archive_file, *sources, *args.corpus or ())
+    apply_corpus(args, archived_config(args.archive_file, args.overrides, args.cuda_device))
     args.overrides = switched_overrides(args)
     predictor = predict._get_predictor(args)
     if not isinstance(predictor, QuestionPredictor):

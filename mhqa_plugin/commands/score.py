@@ -3,15 +3,18 @@
 import logging
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
+from itertools import starmap
 
 from mhqa_plugin.commands.common import write_json
 from mhqa_plugin.corpus import Question, read_questions
 from mhqa_plugin.corpus.reading import require_labels
+from mhqa_plugin.corpus.retrieved import over_passages
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.prediction import ScoredParts
 from mhqa_plugin.scoring import mean_scores, score_question
 from mhqa_plugin.scoring.abstention import abstention_scores, verdict_of
 from mhqa_plugin.scoring.predictions import paired, read_predictions
+from mhqa_plugin.scoring.selection import score_retrieval
 
 logger = logging.getLogger(__name__)
 
@@ -22,24 +25,31 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def read_gold(source: str | Sequence[str]) -> list[Question]:
-    return list(read_questions(source, check=require_labels))
+    return list(read_questions(source, check=require_labels, needs_context=False))
 
 
-def _predictions_for(path: str, questions: Sequence[Question]) -> list[ScoredParts]:
+def _pairs(path: str, questions: Sequence[Question]) -> list[tuple[ScoredParts, Question]]:
+    """Each prediction with its question, over the passages that were retrieved for it, if any."""
     predictions = paired(questions, read_predictions(path))
     if not any(predictions):
         raise InputError(f"{path}: none of its ids is in the gold file.")
     if missing := sum("answer" not in prediction for prediction in predictions):
         logger.warning("%s: %d of %d questions have no answer.", path, missing, len(questions))
-    return predictions
+    over_corpus = any("retrieved" in line for line in predictions)
+    return [
+        (line, over_passages(question, line.get("retrieved", [])) if over_corpus else question)
+        for line, question in zip(predictions, questions, strict=True)
+    ]
+
+
+def _scores(line: ScoredParts, question: Question) -> dict[str, float]:
+    return score_question(line, question) | score_retrieval(question)
 
 
 def score_file(path: str, questions: Sequence[Question]) -> list[dict[str, float]]:
-    return list(map(score_question, _predictions_for(path, questions), questions))
+    return list(starmap(_scores, _pairs(path, questions)))
 
 
 def run(args: Namespace) -> None:
-    questions = read_gold(args.gold)
-    predictions = _predictions_for(args.predictions, questions)
-    means = mean_scores(map(score_question, predictions, questions))
-    write_json(means | abstention_scores(map(verdict_of, predictions, questions)))
+    pairs = _pairs(args.predictions, read_gold(args.gold))
+    write_json(mean_scores(starmap(_scores, pairs)) | abstention_scores(starmap(verdict_of, pairs)))

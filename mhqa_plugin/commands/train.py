@@ -49,9 +49,8 @@ def _check_data(config: dict[str, Any], replaces_a_run: bool) -> None:
         # The loader would find a bad record only after --force, or inside a worker process.
         if (replaces_a_run or "distributed" in config) and path != STANDARD_INPUT:
             dataset = reader.get("type") if reader.get("type") in PARSERS else None
-            questions = read_questions(
-                path, dataset, reader.get("skip_bad_records"), require_labels
-            )
+            skips, needs_context = reader.get("skip_bad_records"), not reader.get("retriever")
+            questions = read_questions(path, dataset, skips, require_labels, needs_context)
             consume(questions, reader.get("max_instances"))
     if _SAMPLE in str(paths["validation"]) and _SAMPLE not in str(paths["train"]):
         logger.warning("Validation uses the embedded sample. Set validation_data_path too.")

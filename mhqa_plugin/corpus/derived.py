@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
 from random import Random
 
 from mhqa_plugin.corpus.matching import find_answer
@@ -22,8 +23,15 @@ def _holders(question: Question, answers: Sequence[str]) -> set[int]:
 
 
 def _without(question: Question, removed: Collection[int]) -> Question | None:
-    kept = tuple(p for index, p in enumerate(question.paragraphs) if index not in removed)
-    return replace(question, paragraphs=kept, labels=UNANSWERABLE) if removed and kept else None
+    stays = [index not in removed for index in range(len(question.paragraphs))]
+    if all(stays) or not any(stays):
+        return None
+    return replace(
+        question,
+        paragraphs=tuple(compress(question.paragraphs, stays)),
+        retrieved=question.retrieved and tuple(compress(question.retrieved, stays)),
+        labels=UNANSWERABLE,
+    )
 
 
 def answer_removed(question: Question) -> Question | None:

@@ -21,7 +21,7 @@ def labels_of(record: fields.Record, question: Question, context: Context) -> La
     if not answers:
         return None
     listed = fields.first_present(record, "supporting_facts")
-    titled = any(paragraph.title is not None for paragraph in question.paragraphs)
+    titled = not question.paragraphs or any(p.title is not None for p in question.paragraphs)
     if facts := () if listed is None else parse_facts(listed, numbers_are_titles=titled):
         as_given = _as_in_context(question, [name for name, _ in facts])
         facts = tuple((as_given[name], number) for name, number in facts)
@@ -35,7 +35,9 @@ def labels_of(record: fields.Record, question: Question, context: Context) -> La
         titles = fields.as_list(titles, '"supporting_titles"')
         titles = [fields.as_label(title, 'Each of "supporting_titles"') for title in titles]
         names = set(_as_in_context(question, titles).values())
-        return Labels(answers, None, _named(question, names), len(names), places, titles=_titles(names))
+        return Labels(
+            answers, None, _named(question, names), len(names), places, titles=_titles(names)
+        )
     flagged = tuple(
         index
         for index, item in enumerate(context.objects)

@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import chain, count
 from typing import Any
 
@@ -28,6 +29,7 @@ def read_entries(
     dataset: str | None = None,
     read_labels: bool = True,
     check: Callable[[Question], None] | None = None,
+    needs_context: bool = True,
 ) -> Iterator[Question | RecordError]:
     """Stream a Question or a RecordError for each record, in order.
 
@@ -35,10 +37,13 @@ def read_entries(
     raise a RecordError of its own. A fault of a whole file raises InputError.
     """
     numbers = count(1)
+    parse = partial(
+        parse_record, dataset=dataset, read_labels=read_labels, needs_context=needs_context
+    )
     for name, path in resolve(source):
         records = (record for value in file_values(name, path) for record in single_records(value))
         entries = (
-            _entry(record, f"{name}, record {place}", next(numbers), dataset, read_labels, check)
+            _entry(record, f"{name}, record {place}", next(numbers), parse, check)
             for place, record in enumerate(records, 1)
         )
         yield from _watched(name, _unless_wrong_file(name, entries))
@@ -48,13 +53,12 @@ def _entry(
     record: Any,
     place: str,
     number: int,
-    dataset: str | None,
-    read_labels: bool,
+    parse: Callable[..., Question],
     check: Callable[[Question], None] | None,
 ) -> Question | RecordError:
     question = None
     try:
-        question = parse_record(record, dataset, str(number), read_labels)
+        question = parse(record, default_id=str(number))
         if check is not None:
             check(question)
         return question
@@ -108,7 +112,7 @@ def _gap_in_labels(question: Question) -> str | None:
         return None
     if not labels.num_gold:
         return "have no evidence labels. They teach no evidence, and count in no support figure."
-    if len(labels.gold) < labels.num_gold:
+    if len(labels.gold) < labels.num_gold and question.paragraphs:
         return "name a supporting title that their context lacks. Titles must match exactly."
     if labels.facts is None and question.dataset != "musique" and not labels.by_paragraph:
         return (
@@ -123,10 +127,11 @@ def read_questions(
     dataset: str | None = None,
     skip_bad_records: bool = False,
     check: Callable[[Question], None] | None = None,
+    needs_context: bool = True,
 ) -> Iterator[Question]:
     """Stream the Questions. A bad record raises at once, or is skipped and counted."""
     skipped, first = 0, None
-    for entry in read_entries(source, dataset, check=check):
+    for entry in read_entries(source, dataset, check=check, needs_context=needs_context):
         if isinstance(entry, Question):
             yield entry
         elif skip_bad_records:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from mhqa_plugin.corpus import fields
+from mhqa_plugin.corpus.contexts import paragraph_key
 from mhqa_plugin.corpus.hotpot import parse_2wiki, parse_hotpot, parse_spans
 from mhqa_plugin.corpus.json_stream import Undecoded
 from mhqa_plugin.corpus.layouts import ID_KEYS, LABEL_KEYS
@@ -71,7 +72,11 @@ def _parser_for(record: fields.Record, reader: str | None) -> str:
 
 
 def parse_record(
-    record: Any, dataset: str | None = None, default_id: str = "1", read_labels: bool = True
+    record: Any,
+    dataset: str | None = None,
+    default_id: str = "1",
+    read_labels: bool = True,
+    needs_context: bool = True,
 ) -> Question:
     """Parse one record as the data set that it looks like, or else as `dataset`."""
     if isinstance(record, RecordError):
@@ -86,6 +91,8 @@ def parse_record(
         if not read_labels:
             # The keys stay, for a message about the layout to list.
             flat = {key: () if key in LABEL_KEYS else value for key, value in flat.items()}
+        if not needs_context and paragraph_key(flat) is None:
+            flat = {**flat, "context": []}
         if name in PARSERS:
             question = PARSERS[name](flat, record_id)
         else:

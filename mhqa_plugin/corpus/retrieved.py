@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from mhqa_plugin.corpus.citation import Retrieved
+from mhqa_plugin.corpus.citation import Citation, Retrieved
 from mhqa_plugin.corpus.matching import same_spelling
 from mhqa_plugin.corpus.question import Labels, Paragraph, Question
 from mhqa_plugin.corpus.text import words
@@ -34,7 +34,9 @@ def _gold(question: Question, labels: Labels, passages: Sequence[Retrieved]) -> 
 def over_passages(question: Question, passages: Sequence[Retrieved]) -> Question:
     """A gold paragraph that was not retrieved counts as missed."""
     paragraphs = tuple(
-        Paragraph(shown_title(p), p["text"], tuple(p["sentence_ends"]) if "sentence_ends" in p else None)
+        Paragraph(
+            shown_title(p), p["text"], tuple(p["sentence_ends"]) if "sentence_ends" in p else None
+        )
         for p in passages
     )
     if labels := question.labels:
@@ -43,3 +45,22 @@ def over_passages(question: Question, passages: Sequence[Retrieved]) -> Question
         is_split = all(paragraph.given_ends is not None for paragraph in paragraphs)
         labels = replace(labels, facts=labels.facts if is_split else None, gold=gold, places=())
     return replace(question, paragraphs=paragraphs, labels=labels, retrieved=tuple(passages))
+
+
+def cited(question: Question, paragraph: int, sentence: int) -> Citation:
+    """One sentence, with the line or page on which its own block starts."""
+    assert question.retrieved is not None
+    passage = question.retrieved[paragraph]
+    start, end = question.paragraphs[paragraph].sentence_spans[sentence]
+    first = end - len(passage["text"][start:end].lstrip())
+    places = [place for offset, place in passage["places"] if offset <= first]
+    place = places[-1] if places else None
+    return {
+        "title": passage["title"],
+        "source": passage["source"],
+        "heading": passage["heading"],
+        "line": None if passage["page"] else place,
+        "page": place if passage["page"] else None,
+        "text": passage["text"][start:end].strip(),
+        "fields": passage["fields"],
+    }

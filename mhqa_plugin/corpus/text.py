@@ -38,6 +38,11 @@ def plain_spaces(text: str) -> str:
     return _OTHER_SPACE.sub(" ", text)
 
 
+def printable(text: str) -> str:
+    """Without the control characters by which a document could drive a terminal."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text)
+
+
 def unbroken(text: str) -> tuple[str, Sequence[int]]:
     """Rejoins words that layout broke. Also gives each character's place in `text`."""
     breaks = list(_BREAK_IN_WORD.finditer(text)) if _MAY_BREAK.search(text) else []

@@ -58,7 +58,7 @@ def cut(document: Document) -> Iterator[Passage]:
         parts = constrained_batches(
             pieces, PASSAGE_CHARACTERS, get_len=lambda block: len(block.text), strict=False
         )
-        for part in list(parts) or [()]:
+        for part in list(parts) or [tuple[Block, ...]()]:
             passage = _passage((*opening, *part), document, list(above.values()))
             passage.subjects = list(dict.fromkeys(filter(None, [*new, *passage.subjects])))
             opening, new = [], []

@@ -27,6 +27,8 @@ def list_files(sources: Sequence[str | os.PathLike[str]]) -> Listing:
     for source in sources:
         if not os.fspath(source) or not (root := Path(source).expanduser()).exists():
             raise InputError(f"{source}: no such file or folder.")
+        if (root / INDEX_MARK).exists():
+            raise InputError(f"{source} is an index. Name the files that it was made from.")
         is_alone = len(sources) == 1
         if root.is_dir():
             _add_folder(root.resolve(), Path() if is_alone else Path(source), listing)
@@ -48,6 +50,11 @@ def _add(name: str, path: Path, listing: Listing) -> None:
         listing.files[name] = path
 
 
+def _leaves(link: Path, root: Path) -> bool:
+    parts = Path(os.path.relpath(os.path.realpath(link), root)).parts
+    return any(part.startswith(".") for part in parts)
+
+
 def _add_folder(root: Path, prefix: Path, listing: Listing) -> None:
     def name_of(path: str | Path) -> str:
         return _printable(prefix / Path(path).relative_to(root))
@@ -64,7 +71,7 @@ def _add_folder(root: Path, prefix: Path, listing: Listing) -> None:
             path = Path(folder, name)
             if name.startswith(_HIDDEN):
                 continue
-            if path.is_symlink() and not Path(os.path.realpath(path)).is_relative_to(root):
-                listing.skipped[name_of(path)] = "it is a link that leaves the folder"
+            if path.is_symlink() and _leaves(path, root):
+                listing.skipped[name_of(path)] = "it is a link to a hidden or outside place"
             elif not path.is_dir():
                 _add(name_of(path), path, listing)

@@ -9,6 +9,7 @@ import json
 import re
 import tarfile
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 from urllib.parse import unquote
@@ -48,6 +49,20 @@ class _Metered(io.RawIOBase):
         return len(data)
 
 
+def _rows(text: IO[str]) -> Iterator[dict[str, str]]:
+    """A line is a row. DPR's cells are quoted as in CSV; in other files a quote is just text."""
+    csv.field_size_limit(MAX_RECORD_CHARACTERS)
+    names: list[str] = []
+    for line in filter(str.strip, iter(partial(text.readline, MAX_RECORD_CHARACTERS), "")):
+        try:
+            (cells,) = csv.reader([line], delimiter="\t", strict=True)
+        except csv.Error:
+            cells = line.rstrip("\r\n").split("\t")
+        if names:
+            yield dict(zip(names, cells, strict=False))
+        names = names or [cell.strip().lower() for cell in cells]
+
+
 def _records(name: str, stream: IO[bytes], size: int) -> Iterator[Any]:
     if unpack := _UNPACKERS.get(suffix := Path(name).suffix):
         name, stream = name.removesuffix(suffix), unpack(stream)
@@ -61,8 +76,7 @@ def _records(name: str, stream: IO[bytes], size: int) -> Iterator[Any]:
         return
     text = io.TextIOWrapper(buffered, json.detect_encoding(buffered.peek(4)[:4]), newline="")
     if name.endswith(".tsv"):
-        csv.field_size_limit(MAX_RECORD_CHARACTERS)
-        yield from csv.DictReader(text, delimiter="\t", restkey="others", strict=True)
+        yield from _rows(text)
     else:
         yield from json_values(text, "it")
 

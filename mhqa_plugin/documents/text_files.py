@@ -16,6 +16,8 @@ from mhqa_plugin.corpus.lines import layout_ends
 from mhqa_plugin.documents.markup import LINE, blocks_of
 from mhqa_plugin.documents.passage import Block, Document, Unreadable
 
+# With more to choose from, a few accents in English text are guessed wrongly.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _FRONT_MATTER = re.compile(r"(---|\+\+\+)[ \t]*\n(.{0,20000}?\n)??\1[ \t]*(?:\n|$)", re.DOTALL)
 _TEMPLATE_TAG = re.compile(
     r"\{%-?\s*comment\s*-?%\}.{0,5000}?\{%-?\s*endcomment\s*-?%\}"
@@ -26,8 +28,8 @@ _TEMPLATE_TAG = re.compile(
 
 
 def _decoded(data: bytes) -> str:
-    if (match := charset_normalizer.from_bytes(data).best()) is None:
-        raise Unreadable("it is not text")
+    if (match := charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS).best()) is None:
+        raise Unreadable("it is not text in UTF-8, UTF-16 or Windows-1252")
     return re.sub(r"\r\n?", "\n", str(match))
 
 

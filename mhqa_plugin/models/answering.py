@@ -2,6 +2,7 @@
 
 from typing import cast
 
+from mhqa_plugin.corpus.retrieved import cited
 from mhqa_plugin.graphs.schedule import UNREACHED, depths
 from mhqa_plugin.models.base import QuestionModel
 from mhqa_plugin.models.output import ModelOutput
@@ -49,7 +50,12 @@ class AnsweringModel(QuestionModel):
             }
             if self.complete_paths:
                 _complete_path(trace)
-            lines.append(cast(PredictionLine, {**draft, "reasoning": trace}))
+            line = cast(PredictionLine, {**draft, "reasoning": trace})
+            if (retrieved := reading.question.retrieved) is not None:
+                places = line["supporting_sentences"]
+                line["evidence"] = [cited(reading.question, *place) for place in places]
+                line["retrieved"] = list(retrieved)
+            lines.append(line)
         return lines
 
 

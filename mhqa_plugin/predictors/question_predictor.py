@@ -53,14 +53,15 @@ class QuestionPredictor(Predictor):
 
     def parse(self, record: Record, default_id: str = "1") -> Question:
         reader = self.reader
-        question = parse_record(record, reader.dataset, default_id, reader.selector.uses_labels)
+        labels, needs_context = reader.selector.uses_labels, reader.retriever is None
+        question = parse_record(record, reader.dataset, default_id, labels, needs_context)
         reader.check(question)
         if question.warnings:
             logger.warning("Record %s: %s", question.id, " ".join(question.warnings[:3]))
         return question
 
     def _json_to_instance(self, json_dict: Record) -> Instance:
-        return self.reader.text_to_instance(self.parse(json_dict))
+        return self.reader.text_to_instance(*self.reader.with_passages([self.parse(json_dict)]))
 
     def predict_instance(self, instance: Instance) -> PredictionLine:
         return self.predict_batch_instance([instance])[0]
@@ -71,7 +72,8 @@ class QuestionPredictor(Predictor):
             return self._model.forward_on_instances(instances)
 
     def predict_batch_json(self, inputs: Sequence[Record]) -> list[PredictionLine]:
-        return self.predict_questions([self.parse(r, str(n)) for n, r in enumerate(inputs, 1)])
+        questions = [self.parse(record, str(number)) for number, record in enumerate(inputs, 1)]
+        return self.predict_questions(self.reader.with_passages(questions))
 
     def predict_questions(self, questions: Sequence[Question]) -> list[PredictionLine]:
         return self.predict_examples(self.reader.examples(questions))
@@ -92,17 +94,16 @@ class QuestionPredictor(Predictor):
     def read(self, source: Source, labels: bool = False) -> Iterator[Question | RecordError]:
         """Unless `labels` are asked for, they are not even parsed, so bad ones do no harm."""
         reader = self.reader
-        return read_entries(
-            source, reader.dataset, labels or reader.selector.uses_labels, reader.check
-        )
+        labels = labels or reader.selector.uses_labels
+        return read_entries(source, reader.dataset, labels, reader.check, reader.retriever is None)
 
     def predict_entries(self, entries: Iterable[Question | RecordError]) -> Iterator[Outcome]:
         """Each question with its prediction, in order; for a bad record, None with its error."""
         for block in chunked(entries, _BLOCK):
-            questions = [entry for entry in block if isinstance(entry, Question)]
-            predictions = iter(self.predict_questions(questions))
+            questions = self.reader.with_passages([e for e in block if isinstance(e, Question)])
+            outcomes = zip(questions, self.predict_questions(questions), strict=True)
             for entry in block:
                 if isinstance(entry, Question):
-                    yield entry, next(predictions)
+                    yield next(outcomes)
                 else:
                     yield None, ErrorLine(id=entry.record_id, error=str(entry))

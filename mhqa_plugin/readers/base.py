@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple, dataclass, replace
-from itertools import islice
+from itertools import chain, islice
 from random import Random
 from typing import Any
 
@@ -15,6 +15,7 @@ from mhqa_plugin.corpus.reading import require_labels
 from mhqa_plugin.corpus.sources import Source
 from mhqa_plugin.errors import RecordError
 from mhqa_plugin.readers.tokenizer import OffsetTokenizer
+from mhqa_plugin.retrieval import Retriever
 from mhqa_plugin.selection import ParagraphSelector, Selection
 from mhqa_plugin.selection.selector import WeighedSelection
 
@@ -42,6 +43,7 @@ class QuestionReader(DatasetReader):
     dataset: str
     # False for the readers that train a selector.
     builds_graphs = True
+    retriever: Retriever | None = None
 
     def __init__(
         self,
@@ -69,12 +71,21 @@ class QuestionReader(DatasetReader):
                 require_labels(question)
             self.check(question)
 
-        questions = read_questions(source, self.dataset, self._skip_bad_records, check)
-        return islice(questions, self.max_instances)
+        questions = read_questions(
+            source, self.dataset, self._skip_bad_records, check, self.retriever is None
+        )
+        blocks = chunked(islice(questions, self.max_instances), SELECTION_BLOCK)
+        return chain.from_iterable(map(self.with_passages, blocks))
+
+    def with_passages(self, questions: list[Question]) -> list[Question]:
+        """With a retriever, its passages take the place of the questions' own paragraphs."""
+        return questions if self.retriever is None else self.retriever.fill(questions, self.cache)
 
     def select(self, questions: Sequence[Question], training: bool = False) -> list[Selection]:
         if not self.selector.uses_labels:
             questions = [question.unlabelled() for question in questions]
+        if questions and all(question.retrieved is not None for question in questions):
+            return self.selector.select_retrieved(questions)
         found = self.cache.results(
             self.selector,
             self.selector.select_batch,

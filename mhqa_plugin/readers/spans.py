@@ -24,6 +24,7 @@ from mhqa_plugin.readers.base import Example, QuestionReader, without_unread_tex
 from mhqa_plugin.readers.sequence import Reading, TokenSequence
 from mhqa_plugin.readers.span_labels import span_labels
 from mhqa_plugin.readers.truncation import fit_to_budget
+from mhqa_plugin.retrieval import Retriever
 from mhqa_plugin.selection import GoldSelector, PairSelector, ParagraphSelector, Selection
 from mhqa_plugin.selection.near_copies import near_copies
 
@@ -73,6 +74,7 @@ class HotpotReader(QuestionReader):
         cues: bool = False,
         max_windows: int = 64,
         title_answers: bool = False,
+        retriever: Retriever | None = None,
     ) -> None:
         if training_context not in TRAINING_CONTEXTS:
             raise ConfigurationError(
@@ -99,6 +101,7 @@ class HotpotReader(QuestionReader):
         self._show_titles = show_titles
         self._title_entities = title_entities
         self._cues = cues
+        self.retriever = retriever
 
     def select(self, questions: Sequence[Question], training: bool = False) -> list[Selection]:
         if not training or self._training_context == "selected":

@@ -1,5 +1,6 @@
 """Our default retriever."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -8,31 +9,38 @@ from allennlp.common.checks import ConfigurationError
 
 from mhqa_plugin.retrieval.features import features_of
 from mhqa_plugin.retrieval.pool import Pool, gather
+from mhqa_plugin.retrieval.reranking import Reranker
 from mhqa_plugin.retrieval.retriever import Hit, Retriever
 from mhqa_plugin.retrieval.scorer import PoolScorer
 from mhqa_plugin.selection.pair_selector import stored_weights
 
+_SHIPPED = Path(__file__).parent / "weights"
 # A passage that is likely to be evidence has its own links followed too, so many times at most.
 _FURTHER_HOPS, _LIKELY = 2, 0.25
+# The scorer knows only Wikipedia, so a search's best match keeps this chance whatever it says.
+_FLOOR, _RERANKED_FLOOR = 0.2, 0.6
 
 
 @Retriever.register("breadth_first")
 class BreadthFirstRetriever(Retriever):
     """Searches, follows the best passages' links, and scores all that it found together.
 
-    Registered as `breadth_first`. `weights` is `retriever` or a file from `allennlp mhqa
-    fit-retriever`. docs/retrieval.md describes the method.
+    Registered as `breadth_first`. `weights` is `wikipedia` or a file from `allennlp mhqa
+    fit-retriever`. `reranker` names a cross-encoder for the first search.
     """
 
     def __init__(
         self,
         corpus: str | list[str],
         num_passages: int = 10,
-        weights: str = "retriever",
+        weights: str = "wikipedia",
+        reranker: str | None = None,
         serialization_dir: str | None = None,
     ) -> None:
         super().__init__(corpus, num_passages)
-        self._weights = stored_weights("retriever", weights, serialization_dir)
+        self._weights = stored_weights("retriever", weights, serialization_dir, _SHIPPED)
+        self._reranker_name = reranker
+        self._reranker = Reranker(reranker) if reranker else None
         with torch.random.fork_rng(devices=[]):
             self._scorer = PoolScorer()
         try:
@@ -42,16 +50,18 @@ class BreadthFirstRetriever(Retriever):
 
     @property
     def cache_key(self) -> Any:
-        return [self.index.version, self.num_passages, self._weights]
+        return [self.index.version, self.num_passages, self._weights, self._reranker_name]
 
     @torch.inference_mode()
     def _chances(self, pool: Pool) -> np.ndarray:
         nodes, edges = (torch.from_numpy(values)[None] for values in features_of(pool))
         logits = self._scorer(nodes, edges, torch.ones(nodes.shape[:2], dtype=torch.bool))
-        return logits[-1, 0].double().sigmoid().numpy().round(8)
+        matches = np.array([pool.scores.get(key, 0) for key in pool.candidates])
+        floor = (_RERANKED_FLOOR if self._reranker else _FLOOR) * matches**8
+        return np.maximum(logits[-1, 0].double().sigmoid().numpy(), floor).round(8)
 
     def search(self, question: str) -> list[Hit]:
-        pool = gather(self.index, question)
+        pool = gather(self.index, question, self._reranker)
         if not pool.candidates:
             return []
         chances = self._chances(pool)

@@ -38,7 +38,10 @@ def write_pooled(questions: Iterable[Question], path: Path, titled: bool = True)
     with path.open("w", encoding="utf-8") as stream:
         for _, paragraph in sorted(paragraphs.items()):
             text = paragraph.sentences if paragraph.given_ends else paragraph.text
-            print(json.dumps({"title": paragraph.title if titled else None, "text": text}), file=stream)
+            print(
+                json.dumps({"title": paragraph.title if titled else None, "text": text}),
+                file=stream,
+            )
     return path
 
 
@@ -66,7 +69,9 @@ def cases_of(questions: Sequence[Question]) -> Iterator[Case]:
             chosen = [q for q in asked if titled or random.random() < _UNTITLED_SHARE]
             for question in tqdm(chosen, desc="retrieving", unit="question", delay=1):
                 is_lower = random.random() < _LOWER_CASE_SHARE
-                if case := _case(index, question, question.text.lower() if is_lower else question.text):
+                if case := _case(
+                    index, question, question.text.lower() if is_lower else question.text
+                ):
                     yield case
 
 
@@ -83,14 +88,16 @@ def _loss(scorer: PoolScorer, batch: list[Case]) -> Tensor:
 
 
 def fit_scorer(cases: list[Case], epochs: int = 8) -> dict[str, Any]:
-    """Minimises each passage's cross-entropy after the last round and, less so, the earlier ones."""
+    """Minimises each passage's cross-entropy after the last round, and less so before."""
     if not cases:
         raise InputError("No record has a gold paragraph to find, so there is nothing to fit.")
     torch.manual_seed(0)
     scorer, random = PoolScorer(), Random(0)
     optimizer = torch.optim.AdamW(scorer.parameters(), weight_decay=0.05)
     steps = max(epochs * -(-len(cases) // _BATCH_SIZE), 20)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 6e-3, total_steps=steps, pct_start=0.1)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(
+        optimizer, 6e-3, total_steps=steps, pct_start=0.1
+    )
     for _ in tqdm(range(epochs), desc="fitting", unit="epoch", delay=1):
         ordered = sorted(cases, key=lambda case: len(case.gold) + 3 * random.random())
         batches = list(chunked(ordered, _BATCH_SIZE))

@@ -13,6 +13,7 @@ import tantivy
 from filelock import FileLock, Timeout
 from tqdm import tqdm
 
+from mhqa_plugin.corpus.text import printable
 from mhqa_plugin.documents import Listing, Passage, Unreadable, list_files, read_passages
 from mhqa_plugin.documents.listing import INDEX_MARK
 from mhqa_plugin.errors import InputError
@@ -137,7 +138,9 @@ def _write(folder: Path, listing: Listing, states: dict[str, FileState], gone: s
         writer.add_document(tantivy.Document(id=MANIFEST, stored=json.dumps(states).encode()))
         writer.commit()
     except ValueError as error:  # As tantivy reports a full disk.
-        raise InputError(f"{folder}: the index is as it was, since writing failed: {error}") from None
+        raise InputError(
+            f"{folder}: the index is as it was, since writing failed: {error}"
+        ) from None
     finally:
         writer.wait_merging_threads()
 
@@ -176,7 +179,7 @@ def open_corpus(sources: Sources, cache: Path) -> Index:
         folder = cache / hashlib.sha256(b"\0".join(paths)).hexdigest()[:20]
         update = update_index(sources, folder, wait=True)
         for name, fault in list(update.faults.items())[:_MOST_NAMED]:
-            logger.warning("%s: %s.", name, fault)
+            logger.warning("%s", printable(f"{name}: {fault}."))
         if update.faults:
             logger.warning("%s `allennlp mhqa passages` names them all.", update.summary())
         index = Index(folder)

@@ -1,8 +1,8 @@
-"""Gathers a question's candidates, breadth-first: by search, and then along the best ones' links."""
+"""Gathers a question's candidates, breadth-first: by search, then along the best ones' links."""
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property
 from itertools import islice
 
@@ -26,13 +26,15 @@ _SENTENCE_END = re.compile(r"(?<=[a-z0-9)]{2}[.!?])\s*(?=[A-Z])|\n\n")
 _CAPITALISED = re.compile(r"\b[^\Wa-z_]\w*")
 # A name with more bearers, such as the heading "Overview", leads nowhere.
 _MOST_BEARERS = 8
+_NAMED, _SEARCHED, _RERANKED = 4, 10, 40
+Rerank = Callable[[str, list[Entry]], list[tuple[Entry, float]]]
 
 
 class Text:
     """The words of a question or a passage."""
 
     def __init__(self, text: str) -> None:
-        self.text = text
+        self.text = text = text.replace("\u00a0", " ")
         self.terms = terms_of(text)
         self.words = words_of(text)
         self.phrase = f" {' '.join(self.words)} "
@@ -100,16 +102,18 @@ class Pool:
     def weight(self, terms: Iterable[str]) -> float:
         return sum(map(self.index.rarity, sorted(set(terms))))
 
-    def covered(self, terms: Iterable[str]) -> float:
+    def covered(self, terms: Collection[object]) -> float:
         return sum(worth for term, worth in self.worth.items() if term in terms)
 
-    def start(self, num_searched: int = 10, num_named: int = 4) -> None:
+    def start(self, rerank: Rerank | None) -> None:
         """The passages that the question names, and those that a search finds."""
         asked = dict.fromkeys(self.worth, 1.0)
         names = sorted(self.asked_names, key=lambda name: -self.weight(terms_of(name)))
-        for name in names[:num_named]:
+        for name in names[:_NAMED]:
             self._add(self.index.search(asked, 2, name=name), _route("named", None, name))
-        found = self.index.search(asked, num_searched)
+        found = self.index.search(asked, _RERANKED if rerank else _SEARCHED)
+        if rerank:
+            found = rerank(self.question.text, [entry for entry, _ in found])[:_SEARCHED]
         self.scores = {entry.id: score / found[0][1] for entry, score in found}
         self._add(found, _route("search", None, ""))
 
@@ -172,12 +176,12 @@ def _shared(leader: Candidate, entry: Entry, bridge: list[str]) -> str:
 
 
 def _route(by: str, leader: Candidate | None, words: str) -> Route:
-    return Route(by=by, after=leader and leader.label, words=words)
+    return Route(by=by, after=leader.label if leader else None, words=words)
 
 
-def gather(index: Index, question: str) -> Pool:
+def gather(index: Index, question: str, rerank: Rerank | None = None) -> Pool:
     pool = Pool(index, question)
-    pool.start()
+    pool.start(rerank)
     for leader, breadth in zip(pool.first_guess(), (4, 3, 2, 1), strict=False):
         pool.follow(leader, breadth)
     return pool

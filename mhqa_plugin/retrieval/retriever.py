@@ -75,7 +75,9 @@ class Retriever(Registrable):
             found["sentence_ends"] = list(passage.sentence_ends)
         return found
 
-    def fill(self, questions: Sequence[Question], cache: ResultCache | None = None) -> list[Question]:
+    def fill(
+        self, questions: Sequence[Question], cache: ResultCache | None = None
+    ) -> list[Question]:
         """The questions with passages of the corpus in place of their own paragraphs."""
         texts = [question.text for question in questions]
         found = (cache or ResultCache()).results(self, lambda new: [*map(self.search, new)], texts)

@@ -71,13 +71,14 @@ def abbreviations(text: str) -> Iterator[tuple[str, str]]:
 def names_of(passage: Passage) -> list[str]:
     """The keys by which a text may refer to a passage. Its own subject is first."""
     names = [form for subject in passage.subjects for form in (bare_title(subject), subject)]
-    if (passage.headings or not passage.title) and (opening := _OPENING.match(passage.text)):
+    text = passage.text.replace("\u00a0", " ")
+    if (passage.headings or not passage.title) and (opening := _OPENING.match(text)):
         words = opening[1].split()
         names.append(opening[1])
         if len(words) > 2 and all(word[0].isupper() for word in words):
             names.append(f"{words[0]} {words[-1]}")  # Middle names are seldom said.
-    names += [form for pair in abbreviations(passage.text) for form in pair]
-    names += _QUOTED_TERM.findall(passage.text)
+    names += [form for pair in abbreviations(text) for form in pair]
+    names += _QUOTED_TERM.findall(text)
     return [key for key in dict.fromkeys(map(name_key, dict.fromkeys(names))) if key]
 
 

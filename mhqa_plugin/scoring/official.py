@@ -34,7 +34,10 @@ def _paragraph_support(prediction: Prediction, question: Question, known: bool) 
     if not (known and question.labels):
         return {}
     chosen = prediction.get("supporting_paragraphs") or []
-    return overlap.set_overlap(chosen, map(question.number_of, question.labels.gold)).named("sp_")
+    gold = [question.number_of(index) for index in question.labels.gold]
+    if question.retrieved is not None:  # Those that were not retrieved count as missed.
+        gold += range(len(gold) - question.labels.num_gold, 0)
+    return overlap.set_overlap(chosen, gold).named("sp_")
 
 
 def _hotpot(prediction: Prediction, question: Question, labels: Labels) -> dict[str, float]:
@@ -55,7 +58,8 @@ def _2wiki(prediction: Prediction, question: Question, labels: Labels) -> dict[s
 
 def _musique(prediction: Prediction, question: Question, labels: Labels) -> dict[str, float]:
     scores = _best_answer(prediction, labels, overlap.squad_answer).named()
-    return scores | _paragraph_support(prediction, question, bool(labels.gold))
+    is_known = bool(labels.gold if question.retrieved is None else labels.num_gold)
+    return scores | _paragraph_support(prediction, question, is_known)
 
 
 def _squad(prediction: Prediction, question: Question, labels: Labels) -> dict[str, float]:

@@ -12,6 +12,8 @@ from mhqa_plugin.errors import InputError, RecordError
 from mhqa_plugin.prediction import StoredLine
 from mhqa_plugin.scoring.official import Prediction
 
+_OF_PASSAGE = {"title", "heading", "text"}
+
 
 def read_predictions(source: Source) -> Iterator[StoredLine]:
     """The scored parts of `allennlp predict`'s lines, or of a leaderboard's file."""
@@ -71,6 +73,10 @@ def _checked(line: Mapping[str, Any]) -> StoredLine:
     if line.get("supporting_paragraphs") is not None:
         listed = fields.as_list(line["supporting_paragraphs"], '"supporting_paragraphs"')
         checked["supporting_paragraphs"] = [fields.as_index(n, "A paragraph") for n in listed]
+    if line.get("retrieved") is not None:
+        checked["retrieved"] = fields.as_list(line["retrieved"], '"retrieved"')
+        if not all(isinstance(p, dict) and p.keys() >= _OF_PASSAGE for p in checked["retrieved"]):
+            raise RecordError('"retrieved" is not as `allennlp predict` writes it.')
     return checked
 
 

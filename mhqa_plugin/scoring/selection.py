@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from mhqa_plugin.corpus.question import Question
 
 RECALL_DEPTHS = (2, 3, 5)
+RETRIEVAL_DEPTHS = (2, 5, 10)
 
 
 def score_selection(
@@ -23,4 +24,16 @@ def score_selection(
             f"selection_recall_at_{k}": len(gold.intersection(ranking[:k])) / wanted
             for k in RECALL_DEPTHS
         },
+        **score_retrieval(question),
+    }
+
+
+def score_retrieval(question: Question) -> dict[str, float]:
+    """Over a corpus, the share of the gold paragraphs among the first k that were retrieved."""
+    if question.retrieved is None or question.labels is None or not question.labels.num_gold:
+        return {}
+    gold, wanted = question.labels.gold, question.labels.num_gold
+    return {
+        f"retrieval_recall_at_{k}": sum(place < k for place in gold) / wanted
+        for k in RETRIEVAL_DEPTHS
     }

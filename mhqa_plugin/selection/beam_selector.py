@@ -1,6 +1,6 @@
 """Chooses a chain of one to four paragraphs, by beam search."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +10,13 @@ from mhqa_plugin.corpus import Question
 from mhqa_plugin.selection.chain_features import MAX_CHAIN, Chain, ChainFeatures
 from mhqa_plugin.selection.near_copies import near_copies, with_near_copies
 from mhqa_plugin.selection.pair_selector import stored_weights
-from mhqa_plugin.selection.pool import narrowed_pool
-from mhqa_plugin.selection.selector import ParagraphSelector, Selection, WeighedSelection
+from mhqa_plugin.selection.pool import POOL_SIZE, Bag, narrowed_pool
+from mhqa_plugin.selection.selector import (
+    ParagraphSelector,
+    Selection,
+    WeighedSelection,
+    distinct_paragraphs,
+)
 
 BEAM_WIDTH = 8
 
@@ -95,6 +100,24 @@ class BeamSelector(ParagraphSelector):
         originals = near_copies(question)
         selection.chances = tuple(by_index[originals.get(i, i)] for i in selection.read)
         selection.fit = fit
+        return selection
+
+    def select_retrieved(self, questions: Sequence[Question]) -> list[Selection]:
+        """Takes the retriever's order and chances, since it has seen the whole corpus."""
+        return [self._as_retrieved(question) for question in questions]
+
+    def _as_retrieved(self, question: Question) -> Selection:
+        assert question.retrieved is not None
+        ranking = tuple(distinct_paragraphs(question))
+        chances = [question.retrieved[i]["chance"] for i in ranking[: self.num_paragraphs]]
+        length = min(max(sum(chance > 0.5 for chance in chances), 2), len(chances), MAX_CHAIN)
+        likely = sum(chance >= self._min_chance for chance in chances)
+        selection = WeighedSelection(ranking, max(length, likely), length)
+        selection.chances = tuple(chances[: selection.num_read])
+        if len(ranking) > 1:
+            bags = [Bag(index, question.paragraphs[index]) for index in ranking[:POOL_SIZE]]
+            features = ChainFeatures(question.text, bags, self._pair_weights)
+            selection.fit = features.best_pair_score, features.coverage(tuple(range(length)))
         return selection
 
     def _search(self, features: ChainFeatures) -> tuple[Chain, np.ndarray]:

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,16 +14,18 @@ from mhqa_plugin.corpus import Question
 from mhqa_plugin.selection.near_copies import with_near_copies
 from mhqa_plugin.selection.pair_features import pair_features, pair_scores
 from mhqa_plugin.selection.pool import narrowed_pool
-from mhqa_plugin.selection.selector import ParagraphSelector, Selection
+from mhqa_plugin.selection.selector import ParagraphSelector, Selection, distinct_paragraphs
 
 SHIPPED_WEIGHTS = Path(__file__).parent / "weights"
 
 
-def stored_weights(kind: str, weights: str, serialization_dir: str | None) -> Any:
+def stored_weights(
+    kind: str, weights: str, serialization_dir: str | None, home: Path = SHIPPED_WEIGHTS
+) -> Any:
     """The JSON of a shipped file or of the user's, which from then on travels in the archive."""
 
     def write(folder: Path) -> None:
-        shipped = SHIPPED_WEIGHTS / f"{weights}.json"
+        shipped = home / f"{weights}.json"
         shutil.copyfile(shipped if shipped.exists() else weights, folder / "weights.json")
 
     with bundled(serialization_dir, kind, weights, write) as folder:
@@ -30,7 +33,8 @@ def stored_weights(kind: str, weights: str, serialization_dir: str | None) -> An
     try:
         return json.loads(text)
     except ValueError:
-        raise ConfigurationError(f"{weights} is not from `mhqa fit-selector`.") from None
+        command = "fit-retriever" if kind == "retriever" else "fit-selector"
+        raise ConfigurationError(f"{weights} is not from `mhqa {command}`.") from None
 
 
 class ScoredPairs(NamedTuple):
@@ -78,6 +82,12 @@ class PairSelector(ParagraphSelector):
     def select(self, question: Question) -> Selection:
         selection = grow_selection(self.score_pairs(question).chains, self.num_paragraphs)
         return with_near_copies(question, selection)
+
+    def select_retrieved(self, questions: Sequence[Question]) -> list[Selection]:
+        """A retriever knows more, having seen the whole corpus."""
+        rankings = (tuple(distinct_paragraphs(question)) for question in questions)
+        sizes = ((ranking, min(len(ranking), self.num_paragraphs)) for ranking in rankings)
+        return [Selection(ranking, size, min(size, 2)) for ranking, size in sizes]
 
 
 def grow_selection(chains: list[tuple[int, ...]], num_paragraphs: int) -> Selection:

@@ -54,6 +54,10 @@ class ParagraphSelector(Registrable):
     def select_batch(self, questions: Sequence[Question]) -> list[Selection]:
         return [self.select(question) for question in questions]
 
+    def select_retrieved(self, questions: Sequence[Question]) -> list[Selection]:
+        """For paragraphs that a retriever has ranked. A selector may trust that ranking."""
+        return self.select_batch(questions)
+
     def to(self, device: "torch.device") -> None:
         pass
 

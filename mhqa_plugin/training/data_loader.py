@@ -78,7 +78,8 @@ class QuestionDataLoader(DataLoader):
         self._sources = data_path if isinstance(data_path, Mapping) else {"": data_path}
         if not self._sources:
             raise ConfigurationError("The data path names no data set.")
-        parts = {name: self._read(source) for name, source in self._sources.items()}
+        with reader.cache.kept_in(self._cache_file):
+            parts = {name: self._read(source) for name, source in self._sources.items()}
         # Each with the name of its data set.
         self._questions = list(interleaved(parts))
         self._names: list[str] = []

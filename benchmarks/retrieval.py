@@ -1,0 +1,82 @@
+"""Recall of each retriever, side by side.
+
+Without `--corpus`, the corpus is the records' own paragraphs, pooled. A record may quote its
+evidence as `"evidence": [{"file": ..., "quote": ...}]`; it then counts only if all is found.
+"""
+
+import argparse
+import time
+from collections import defaultdict
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from statistics import fmean, median
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from allennlp.common import Params
+
+from benchmarks import common
+from mhqa_plugin.corpus import Question, read_questions
+from mhqa_plugin.corpus.files import file_values
+from mhqa_plugin.corpus.text import words
+from mhqa_plugin.retrieval import Retriever
+from mhqa_plugin.retrieval.fitting import write_pooled
+from mhqa_plugin.retrieval.indexing import update_index
+from mhqa_plugin.scoring.selection import RETRIEVAL_DEPTHS, score_retrieval
+
+
+def quotes_found(question: Question, record: dict[str, Any]) -> dict[str, float]:
+    def rank(evidence: dict[str, str]) -> float:
+        quote = " ".join(words(evidence["quote"]))
+        for place, passage in enumerate(question.retrieved or ()):
+            if passage["source"] == evidence["file"] and quote in " ".join(words(passage["text"])):
+                return place
+        return float("inf")
+
+    last = max(map(rank, record["evidence"]))
+    return {f"{record.get('kind', '')} all_at_{k}": float(last < k) for k in RETRIEVAL_DEPTHS}
+
+
+def by_text(question: Question) -> Question:
+    assert question.labels
+    return replace(question, labels=replace(question.labels, titles=()))
+
+
+def main() -> None:
+    common.log_only_errors()
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data")
+    parser.add_argument("--corpus", nargs="+")
+    parser.add_argument("--pool", type=int, help="pool only the first records")
+    parser.add_argument("--pool-also", nargs="+", default=[], help="further records to pool")
+    parser.add_argument("--records", type=int, help="ask only so many questions")
+    parser.add_argument("--skip", type=int, default=0, help="start after so many")
+    parser.add_argument("--no-titles", action="store_true")
+    parser.add_argument("--retrievers", nargs="+", default=["bm25", "breadth_first"])
+    parser.add_argument("--reranker", help="also try breadth_first with this cross-encoder")
+    args = parser.parse_args()
+    questions = list(read_questions(args.data, needs_context=False))
+    pairs = zip(questions, file_values(args.data, args.data), strict=True)
+    asked = list(islice(pairs, args.skip, None))[: args.records]
+    systems = {"re-ranked": {"reranker": args.reranker}} if args.reranker else {}
+    with TemporaryDirectory() as folder:
+        pooled = [*questions[: args.pool], *read_questions(args.pool_also)]
+        corpus = args.corpus or [write_pooled(pooled, Path(folder, "p.jsonl"), not args.no_titles)]
+        print(update_index(corpus, index := Path(folder, "index")).summary())
+        for name in [*args.retrievers, *systems]:
+            settings = Params({"corpus": str(index), **systems.get(name, {"type": name})})
+            retriever, figures, times = Retriever.from_params(settings), defaultdict(list), []
+            for question, record in asked:
+                start = time.perf_counter()
+                (filled,) = retriever.fill([by_text(question) if args.no_titles else question])
+                times.append(time.perf_counter() - start)
+                scores = quotes_found(filled, record) if record.get("evidence") else {}
+                for key, value in (scores or score_retrieval(filled)).items():
+                    figures[key.removeprefix("retrieval_")].append(value)
+            said = (f"{key} {100 * fmean(values):.1f}" for key, values in figures.items())
+            print(f"{name}: {', '.join(said)}; {1000 * median(times):.0f} ms")
+
+
+if __name__ == "__main__":
+    main()

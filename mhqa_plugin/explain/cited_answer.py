@@ -1,0 +1,59 @@
+"""An answer over a corpus, in plain text for a person."""
+
+from textwrap import shorten
+
+from mhqa_plugin.corpus.citation import Citation, Retrieved
+from mhqa_plugin.prediction import PredictionLine, place_of
+
+_WAYS = {
+    "search": "found by searching for the question",
+    "named": 'the question names "{words}"',
+    "name": '{after} mentions "{words}"',
+    "hyperlink": '{after} links to it by "{words}"',
+    "backlink": 'it mentions "{words}", the subject of {after}',
+    "second_search": "found by a second search, from {after}",
+}
+_NEAREST = 3
+
+
+def _where(citation: Citation) -> str:
+    place = f":{citation['line']}" if citation["line"] else ""
+    place = f", page {citation['page']}" if citation["page"] else place
+    label = citation["heading"] or citation["title"]
+    return f"{citation['source']}{place}" + (f" ({label})" if label else "")
+
+
+def _way(passage: Retrieved) -> str:
+    route = passage["reached"]
+    way = _WAYS[route["by"]].format(**route) if route["by"] in _WAYS else route["by"]
+    return (
+        f'{way}, by "{route["words"]}"'
+        if route["by"] == "second_search" and route["words"]
+        else way
+    )
+
+
+def _quoted(citation: Citation, width: int = 1000) -> list[str]:
+    return [f"  {_where(citation)}", f"    {shorten(citation['text'], width, placeholder=' ...')}"]
+
+
+def cited_answer(line: PredictionLine) -> str:
+    retrieved, nodes = line["retrieved"], line["reasoning"]["nodes"]
+    if not line["answer"]:
+        rows = ["Not found."]
+        if guess := line.get("best_guess"):
+            rows.append(
+                f"Best guess: {' '.join(guess.split())} (confidence {line['confidence']:.2f})"
+            )
+        rows += ["", "Nearest passages:"] if retrieved else []
+        rows += [row for passage in retrieved[:_NEAREST] for row in _quoted(passage, 200)]
+        return "\n".join(rows) + "\n"
+    rows = [f"{' '.join(line['answer'].split())}  (confidence {line['confidence']:.2f})"]
+    rows += ["", "Evidence:", *(row for item in line["evidence"] for row in _quoted(item))]
+    # Evidence that lies off the path, as one side of a comparison does, comes before it.
+    on_path = [place_of(nodes[step])[0] for step in line["reasoning"]["path"][1:]]
+    besides = [place for place, _ in line["supporting_sentences"] if place not in on_path]
+    rows += ["", "Hops:"]
+    for number, place in enumerate(dict.fromkeys(besides + on_path), 1):
+        rows.append(f"  {number}. {_where(retrieved[place])}: {_way(retrieved[place])}")
+    return "\n".join(rows) + "\n"
