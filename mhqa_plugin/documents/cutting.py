@@ -1,6 +1,6 @@
 """Cuts a document into passages: at headings, then between blocks, then between sentences."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import accumulate, pairwise
 
 from more_itertools import constrained_batches, split_before
@@ -55,10 +55,10 @@ def cut(document: Document) -> Iterator[Passage]:
         if not section and number < len(sections) and len(opening) < 4:
             continue
         pieces = (piece for block in section for piece in _pieces(block))
-        parts = constrained_batches(
+        parts: Iterable[tuple[Block, ...]] = constrained_batches(
             pieces, PASSAGE_CHARACTERS, get_len=lambda block: len(block.text), strict=False
         )
-        for part in list(parts) or [tuple[Block, ...]()]:
+        for part in list(parts) or [()]:
             passage = _passage((*opening, *part), document, list(above.values()))
             passage.subjects = list(dict.fromkeys(filter(None, [*new, *passage.subjects])))
             opening, new = [], []
