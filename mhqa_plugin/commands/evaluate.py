@@ -16,6 +16,7 @@ from mhqa_plugin.commands.loading import (
     add_switches,
     apply_corpus,
     archived_config,
+    corpus_files,
     switched_overrides,
 )
 from mhqa_plugin.corpus.files import refuse_overwriting, replacing
@@ -64,6 +65,7 @@ def _count_every_question(args: Namespace) -> None:
 
 def _evaluate(args: Namespace) -> dict[str, float]:
     quieten_logs()
+    documents = corpus_files(args)
     _count_every_question(args)
     args.overrides = switched_overrides(args)
     with ExitStack() as stack:
@@ -81,7 +83,7 @@ def _evaluate(args: Namespace) -> dict[str, float]:
                     )
                 paths = [scratch / f"{option}{place}" for place in range(len(targets))]
                 for target, path in zip(targets, paths, strict=True):
-                    inputs = (*args.input_file.split(","), *(args.corpus or ()))
+                    inputs = (*args.input_file.split(","), *documents)
                     refuse_overwriting(target, args.archive_file, *inputs)
                     drafts.append((path, stack.enter_context(replacing(target))))
                 setattr(args, option, ",".join(map(str, paths)))

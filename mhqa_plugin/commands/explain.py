@@ -6,7 +6,12 @@ from itertools import islice
 from allennlp.common import Tqdm
 
 from mhqa_plugin.commands.common import BadRecords
-from mhqa_plugin.commands.loading import add_corpus_option, add_model_options, load_predictor
+from mhqa_plugin.commands.loading import (
+    add_corpus_option,
+    add_model_options,
+    corpus_files,
+    load_predictor,
+)
 from mhqa_plugin.corpus.files import refuse_overwriting, replacing
 from mhqa_plugin.corpus.sources import resolve
 from mhqa_plugin.errors import InputError
@@ -28,7 +33,7 @@ def run(args: Namespace) -> None:
     if args.limit < 1:
         raise InputError("--limit must be at least 1.")
     resolve(args.data)
-    refuse_overwriting(args.output, args.archive, *args.data, *args.corpus or ())
+    refuse_overwriting(args.output, args.archive, *args.data, *corpus_files(args))
     predictor = load_predictor(args)
     entries, bad_records = predictor.read(args.data, labels=True), BadRecords()
     with replacing(args.output) as stream:

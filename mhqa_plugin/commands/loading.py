@@ -89,11 +89,16 @@ def add_corpus_option(parser: ArgumentParser) -> None:
     )
 
 
+def corpus_files(args: Namespace) -> list[str]:
+    """Those that `--corpus` stands for. A missing source fails here, before a model is loaded."""
+    sources = [source for source in args.corpus or () if not is_index(source)]
+    return [str(path) for path in list_files(sources).files.values()]
+
+
 def apply_corpus(args: Namespace, config: dict[str, Any]) -> None:
     """Adds `--corpus` to the overrides. A retriever that they or the archive name is kept."""
     if not (corpus := getattr(args, "corpus", None)):
         return
-    list_files([source for source in corpus if not is_index(source)])
     given = parse_overrides(args.overrides)
     config = with_overrides(config, given)
     for block in {"dataset_reader", "validation_dataset_reader"} & config.keys():

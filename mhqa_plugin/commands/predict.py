@@ -16,6 +16,7 @@ from mhqa_plugin.commands.loading import (
     add_switches,
     apply_corpus,
     archived_config,
+    corpus_files,
     switched_overrides,
 )
 from mhqa_plugin.corpus.files import refuse_overwriting, replacing
@@ -60,7 +61,7 @@ def _predict(args: Namespace) -> None:
     # These fail before the archive is loaded.
     if not args.use_dataset_reader:
         resolve(sources)
-    refuse_overwriting(args.output_file, args.archive_file, *sources, *args.corpus or ())
+    refuse_overwriting(args.output_file, args.archive_file, *sources, *corpus_files(args))
     apply_corpus(args, archived_config(args.archive_file, args.overrides, args.cuda_device))
     args.overrides = switched_overrides(args)
     predictor = predict._get_predictor(args)

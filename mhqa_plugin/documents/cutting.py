@@ -1,5 +1,6 @@
 """Cuts a document into passages: at headings, then between blocks, then between sentences."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 from itertools import accumulate, pairwise
 
@@ -20,10 +21,16 @@ def _pieces(block: Block) -> Iterator[Block]:
         yield block
         return
     sentences = (block.text[a:b] for a, b in pairwise((0, *sentence_ends(block.text))))
-    for number, part in enumerate(constrained_batches(sentences, PASSAGE_CHARACTERS, strict=False)):
-        if text := "".join(part).strip():
-            links = tuple(link for link in block.links if link[0] in text)
-            yield Block(text, block.place, 0, links, "" if number else block.term)
+    offsets, end = [offset for offset, _ in block.places], 0
+    for part in map("".join, constrained_batches(sentences, PASSAGE_CHARACTERS, strict=False)):
+        term, end = "" if end else block.term, end + len(part)
+        if text := part.strip():
+            start = end - len(part.lstrip())
+            own = block.places[max(bisect_right(offsets, start) - 1, 0) : bisect_left(offsets, end)]
+            places = tuple((max(offset - start, 0), place) for offset, place in own)
+            yield Block(
+                text, places, 0, tuple(link for link in block.links if link[0] in text), term
+            )
 
 
 def _passage(blocks: tuple[Block, ...], document: Document, headings: list[str]) -> Passage:
@@ -33,7 +40,11 @@ def _passage(blocks: tuple[Block, ...], document: Document, headings: list[str])
         document.title[:MAX_TITLE_CHARACTERS] or None,
         headings,
         document.unit,
-        places=[(start, b.place) for start, b in zip(starts, blocks, strict=False) if b.place],
+        places=[
+            (start + offset, place)
+            for start, block in zip(starts, blocks, strict=False)
+            for offset, place in block.places
+        ],
         links=list(dict.fromkeys(link for block in blocks for link in block.links)),
         subjects=[block.term for block in blocks if block.term],
         fields=document.fields,

@@ -25,11 +25,13 @@ def is_known(path: Path) -> bool:
     return path.suffix.lower() in _READERS or bool(_OF_PASSAGES.search(path.name))
 
 
-def _document(path: Path) -> Document:
+def _document(path: Path, warn: Callable[[str], None]) -> Document:
     if path.stat().st_size > MAX_DOCUMENT_BYTES:
         raise Unreadable(f"it is larger than {MAX_DOCUMENT_BYTES // 10**6} MB")
     module, function = _READERS[path.suffix.lower()]
     document = getattr(import_module(f"{__package__}.{module}"), function)(path.read_bytes())
+    if document.warning:
+        warn(document.warning)
     opening = next((block.text for block in document.blocks[:1] if block.level), "")
     name = re.sub(r"[-_\s]+", " ", path.stem).encode(errors="replace").decode().strip()
     return document._replace(title=document.title or opening or name)
@@ -44,7 +46,7 @@ def read_passages(path: Path, warn: Callable[[str], None] = lambda _: None) -> I
         if not is_known(path):
             raise Unreadable("its format is not one that we read")
         is_document = path.suffix.lower() in _READERS
-        for passage in cut(_document(path)) if is_document else read_records(path, warn):
+        for passage in cut(_document(path, warn)) if is_document else read_records(path, warn):
             found = True
             yield passage
     except (Unreadable, ImportError):

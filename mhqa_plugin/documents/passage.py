@@ -1,6 +1,6 @@
 """What a file is read into: first blocks, and then passages."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -11,13 +11,19 @@ from mhqa_plugin.errors import InputError
 class Unreadable(InputError):
     """The message says why, and leaves it to the caller to name the file."""
 
+    @property
+    def may_pass(self) -> bool:
+        """Whether the cause lay with the machine, and not with the file."""
+        cause = self.__cause__
+        return isinstance(cause, MemoryError) or (isinstance(cause, OSError) and bool(cause.errno))
+
 
 class Block(NamedTuple):
     """A paragraph, a list's item, a table's row or a heading."""
 
     text: str
-    # Its line or its page.
-    place: int | None = None
+    # Pairs of an offset in `text` and the line or page that starts there.
+    places: tuple[tuple[int, int], ...] = ()
     # 1 to 6 for a heading.
     level: int = 0
     # The words and the target of each hyperlink.
@@ -26,12 +32,26 @@ class Block(NamedTuple):
     term: str = ""
 
 
+def joined(lines: Iterable[tuple[str, int | None]], between: str = " ") -> Block:
+    """One block from lines, each with its own number or its page's."""
+    kept, places, offset = [], list[tuple[int, int]](), 0
+    for text, place in lines:
+        if text:
+            if place and not (places and places[-1][1] == place):
+                places.append((offset, place))
+            kept.append(text)
+            offset += len(text) + len(between)
+    return Block(between.join(kept), tuple(places))
+
+
 class Document(NamedTuple):
     blocks: list[Block]
     title: str = ""
-    # What a block's `place` counts.
+    # What a block's places count.
     unit: str = "line"
     fields: Mapping[str, Any] = {}
+    # What was left out of it.
+    warning: str = ""
 
 
 @dataclass

@@ -21,7 +21,7 @@ from mhqa_plugin.corpus.limits import MAX_PARAGRAPH_CHARACTERS, MAX_RECORD_CHARA
 from mhqa_plugin.corpus.question import Paragraph
 from mhqa_plugin.documents.cutting import cut
 from mhqa_plugin.documents.limits import MAX_PACKING_RATIO, MAX_TITLE_CHARACTERS, MAX_UNPACKED_BYTES
-from mhqa_plugin.documents.passage import Block, Document, Passage, Unreadable
+from mhqa_plugin.documents.passage import Document, Passage, Unreadable
 from mhqa_plugin.documents.text_files import unwrapped
 from mhqa_plugin.errors import RecordError
 
@@ -49,7 +49,7 @@ class _Metered(io.RawIOBase):
         return len(data)
 
 
-def _rows(text: IO[str]) -> Iterator[dict[str, str]]:
+def _rows(text: IO[str]) -> Iterator[dict[str, str] | RecordError]:
     """A line is a row. DPR's cells are quoted as in CSV; in other files a quote is just text."""
     csv.field_size_limit(MAX_RECORD_CHARACTERS)
     names: list[str] = []
@@ -58,7 +58,9 @@ def _rows(text: IO[str]) -> Iterator[dict[str, str]]:
             (cells,) = csv.reader([line], delimiter="\t", strict=True)
         except csv.Error:
             cells = line.rstrip("\r\n").split("\t")
-        if names:
+        if names and any(cells[len(names) :]):
+            yield RecordError("it has more cells than the header")
+        elif names:
             yield dict(zip(names, cells, strict=False))
         names = names or [cell.strip().lower() for cell in cells]
 
@@ -74,7 +76,9 @@ def _records(name: str, stream: IO[bytes], size: int) -> Iterator[Any]:
                 if is_part and (inner := members.extractfile(member)):
                     yield from _records(member.name, inner, member.size)
         return
-    text = io.TextIOWrapper(buffered, json.detect_encoding(buffered.peek(4)[:4]), newline="")
+    # Undecodable bytes survive as surrogates, and fail only their own record.
+    encoding = json.detect_encoding(buffered.peek(4)[:4])
+    text = io.TextIOWrapper(buffered, encoding, "surrogateescape", newline="")
     if name.endswith(".tsv"):
         yield from _rows(text)
     else:
@@ -102,7 +106,7 @@ def _passages(record: Any, number: int) -> Iterator[Passage]:
         given = Paragraph.from_sentences(title, [fields.as_text(s, "A sentence") for s in body])
         body, ends = given.text, given.given_ends
     if len(fields.as_text(body, f'"{key}"')) > (MAX_PARAGRAPH_CHARACTERS if ends else _LONGEST):
-        blocks = [Block(text, number) for _, text in unwrapped(body)]
+        blocks = list(unwrapped(body, [number] * (body.count("\n") + 1)))
         yield from cut(Document(blocks, title or "", "line", own))
     elif body.strip():
         subjects = [title] if title else []

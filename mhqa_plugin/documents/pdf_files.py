@@ -2,11 +2,10 @@
 
 import re
 import unicodedata
-from bisect import bisect_right
 from collections import Counter
 from contextlib import closing
 from functools import partial
-from itertools import accumulate, chain, groupby
+from itertools import chain, groupby
 from typing import NamedTuple
 
 import pypdfium2
@@ -20,22 +19,29 @@ from mhqa_plugin.documents.text_files import unwrapped
 _BROKEN = re.compile(r"\b(\w+)[\ufffe\x02](\w+)")
 _LIGATURE = re.compile("[\ufb00-\ufb06]")
 _MAY_BE_MARK = re.compile(r"(?<=\d)\d(?!\w)|^\d\d?(?=[A-Z])")
-_PAGE_NUMBER = re.compile(r"\W*(?:page )?#(?: ?(?:of|/) ?#)?\W*", re.IGNORECASE)
+_PAGE_NUMBER = re.compile(r"\W*(?:page )?\d+(?: ?(?:of|/) ?\d+)?\W*", re.IGNORECASE)
 # A heading's letters are this much taller than the body's, and a footnote's mark this much shorter.
 _HEADING, _MARK = 1.15, 0.8
+# Headers and footers lie within this share of a page's height from its edge.
+_EDGE = 0.2
+# How far a page's printed number may be from its place in the file.
+_FRONT_PAGES = 30
 
 
 class _Line(NamedTuple):
     text: str
     page: int
     height: float
+    is_near_edge: bool
 
 
-def _lines(page: pypdfium2.PdfTextPage, number: int) -> list[_Line]:
+def _lines(page: pypdfium2.PdfTextPage, number: int, page_height: float) -> list[_Line]:
+    def box(offset: int) -> tuple[float, ...]:
+        index = raw.FPDFText_GetCharIndexFromTextIndex(page, offset)
+        return page.get_charbox(index, loose=True) if index >= 0 else (0.0,) * 4
+
     def height(offset: int) -> float:
-        if (index := raw.FPDFText_GetCharIndexFromTextIndex(page, offset)) < 0:
-            return 0.0
-        _, bottom, _, top = page.get_charbox(index, loose=True)
+        _, bottom, _, top = box(offset)
         return round(top - bottom, 1)
 
     text, lines = page.get_text_range(), []
@@ -50,29 +56,37 @@ def _lines(page: pypdfium2.PdfTextPage, number: int) -> list[_Line]:
 
     for line in re.finditer(r"\S(?:[^\r\n]*\S)?", text):
         size = min(height(line.start()), height(line.end() - 1))
-        lines.append(_Line(_MAY_BE_MARK.sub(partial(apart, line), line[0]), number, size))
+        is_near_edge = not _EDGE < box(line.start())[1] / (page_height or 1) < 1 - _EDGE
+        mended = _MAY_BE_MARK.sub(partial(apart, line), line[0])
+        lines.append(_Line(mended, number, size, is_near_edge))
     return lines
 
 
+def _shapes(line: _Line) -> set[tuple[object, ...]]:
+    """Its text, and that with a number given by its distance from the page's."""
+    shapes: set[tuple[object, ...]] = {(line.text, line.height)}
+    for number in re.finditer(r"\b\d{1,4}\b", line.text[:200]):
+        lead = int(number[0]) - line.page
+        if abs(lead) <= _FRONT_PAGES or line.text == number[0]:
+            shapes.add((line.text[: number.start()], lead, line.text[number.end() :], line.height))
+    return shapes
+
+
 def _without_margins(pages: list[list[_Line]]) -> list[_Line]:
-    """Drops a first or last line that is a number, or that most pages have but for its numbers."""
+    """Drops the first and last lines that lie near an edge, and that many pages have."""
+    outer = [[line for line in (*page[:2], *page[-2:]) if line.is_near_edge] for page in pages]
+    counts = Counter(chain.from_iterable(set().union(*map(_shapes, lines)) for lines in outer))
 
-    def shape(line: _Line) -> tuple[str, float]:
-        return re.sub(r"\d+", "#", line.text), line.height
+    def is_running(line: _Line) -> bool:
+        most = max(map(counts.__getitem__, _shapes(line)))
+        if _PAGE_NUMBER.fullmatch(line.text):
+            return most > 1 or (len(pages) == 1 and line.text == "1")
+        is_common = most > max(len(pages) / 3, 2) or most == len(pages) > 1
+        return is_common and not line.text.endswith(".")
 
-    margins = [{*page[:2], *page[-2:]} for page in pages]
-    counts = Counter(chain.from_iterable({*map(shape, lines)} for lines in margins))
-    kept = []
-    for page in pages:
-        body = list(page)
-        for end in (0, 0, -1, -1):
-            form = shape(body[end]) if len(body) > 1 else ("", 0)
-            is_running = counts[form] > max(len(pages) / 3, 2) or counts[form] == len(pages) > 1
-            is_number = _PAGE_NUMBER.fullmatch(form[0]) and (counts[form] > 1 or len(pages) == 1)
-            if is_number or (is_running and not form[0].endswith(".")):
-                body.pop(end)
-        kept += body
-    return kept
+    dropped = set(filter(is_running, chain.from_iterable(outer)))
+    lines = list(chain.from_iterable(pages))
+    return [line for line in lines if line not in dropped] or lines
 
 
 def _mended(lines: list[_Line]) -> list[_Line]:
@@ -98,7 +112,7 @@ def _blocks(lines: list[_Line]) -> list[Block]:
     amounts = Counter[float]()
     for line in lines:
         amounts[line.height] += len(line.text)
-    body, blocks = max(amounts, key=amounts.__getitem__), []
+    body, blocks = max(amounts, key=amounts.__getitem__), list[Block]()
 
     def heading_height(line: _Line) -> float:
         is_short = len(line.text) < 120 and any(map(str.isalpha, line.text))
@@ -109,15 +123,16 @@ def _blocks(lines: list[_Line]) -> list[Block]:
         run = list(group)
         if height and len(run) <= 3:
             level = min(heights.index(height) + 1, 6)
-            blocks.append(Block(" ".join(line.text for line in run), run[0].page, level))
+            blocks.append(Block(" ".join(line.text for line in run), ((0, run[0].page),), level))
             continue
-        starts = list(accumulate((len(line.text) + 1 for line in run), initial=0))
-        for start, text in unwrapped("\n".join(line.text for line in run)):
-            page = run[bisect_right(starts, start) - 1].page
-            if blocks and not blocks[-1].level and text[0].islower() and blocks[-1].text[-1] != ".":
-                blocks[-1] = blocks[-1]._replace(text=f"{blocks[-1].text} {text}")
+        for block in unwrapped("\n".join(line.text for line in run), [line.page for line in run]):
+            last = blocks[-1] if blocks else None
+            # A sentence goes on in the next column.
+            if last and not last.level and block.text[0].islower() and last.text[-1] != ".":
+                moved = ((offset + len(last.text) + 1, page) for offset, page in block.places)
+                blocks[-1] = Block(f"{last.text} {block.text}", (*last.places, *moved))
             else:
-                blocks.append(Block(text, page))
+                blocks.append(block)
     return blocks
 
 
@@ -131,10 +146,12 @@ def read_pdf(data: bytes) -> Document:
     with closing(pdf):
         if len(pdf) > MAX_PAGES:
             raise Unreadable(f"it has more than {MAX_PAGES:,} pages")
-        pages = []
+        pages, scanned = [], 0
         for number, page in enumerate(pdf, 1):
             with closing(page):
-                pages.append(_lines(page.get_textpage(), number))
+                pages.append(_lines(page.get_textpage(), number, page.get_height()))
+                scanned += not pages[-1] and any(page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))
     if not (lines := _mended(_without_margins(pages))):
         raise Unreadable("it has no text layer, as in a scan; run OCR on it first")
-    return Document(_blocks(lines), unit="page")
+    warning = f"{scanned} of {len(pages)} pages are pictures, and were not read" if scanned else ""
+    return Document(_blocks(lines), unit="page", warning=warning)

@@ -1,56 +1,39 @@
-"""HTML, less its navigation and scripts."""
+"""HTML, less what the page itself marks as navigation.
 
-import trafilatura
-from trafilatura.settings import Extractor
+Libraries that guess an article's main text drop whole sections of manuals, so none is used.
+"""
 
-from mhqa_plugin.documents.markup import blocks_of
+import re
+
+from bs4 import UnicodeDammit
+
+from mhqa_plugin.documents.markup import LINE, blocks_of, parsed
 from mhqa_plugin.documents.passage import Document
 
-_TEXT_TAGS = (
-    "p",
-    "li",
-    "td",
-    "th",
-    "pre",
-    "dt",
-    "dd",
-    "blockquote",
-    "h1",
-    "h2",
-    "h3",
-    "h4",
-    "h5",
-    "h6",
+_ROLES = {"navigation", "banner", "contentinfo", "search", "menu", "menubar"}
+_CLASSES = {"nav", "navbar", "navbox", "sidebar", "breadcrumb", "breadcrumbs", "toc", "noprint"}
+# The marks that MediaWiki, Sphinx and MkDocs put beside headings, and MediaWiki's menus.
+_CLASSES |= {"mw-editsection", "headerlink", "vector-dropdown"}
+_FURNITURE = (
+    "//nav | //svg | //noscript | //template | //select"
+    " | //footer[not(ancestor::main or ancestor::article)]"
+    " | //header[not(ancestor::main or ancestor::article or .//h1)]"
 )
-
-
-def _opening(text: str) -> str:
-    return "".join(text[:200].split())[:30]
+# libxml2 counts no further.
+_LAST_LINE = 65535
 
 
 def read_html(data: bytes) -> Document:
-    # It would refuse a fragment.
-    is_whole = b"<html" in data.replace(b"\0", b"").lower()
-    tree = trafilatura.load_html(data if is_whole else b"<html><body>" + data)
-    if tree is None:
-        return Document([])
-    title = " ".join((tree.findtext(".//title") or "").split())
-    # The extracted tree has no lines, so a block finds its own by how it opens.
-    elements = reversed(list(tree.iter(*_TEXT_TAGS)))
-    lines: dict[str | None, int] = {
-        _opening(element.text_content().strip()): element.sourceline for element in elements
-    }
-    # Where nothing marks the main content, it would drop the headings.
-    if (body := tree.find("body")) is not None and not body.xpath(".//main | .//article"):
-        main = body.makeelement("main")
-        main.text, body.text = body.text, None
-        main.extend(list(body))
-        body.append(main)
-    options = Extractor(output_format="html", fast=True, recall=True, links=True, formatting=True)
-    options.min_extracted_size = 0
-    blocks, line = [], None
-    for block in blocks_of(trafilatura.extract(tree, options=options) or ""):
-        # A row is known by its first cell, since its text has the header's words too.
-        line = lines.get(_opening(block.text)) or lines.get(_opening(block.term) or None, line)
-        blocks.append(block._replace(place=line))
-    return Document(blocks, title)
+    text = UnicodeDammit(data, is_html=True, user_encodings=["utf-8"]).unicode_markup or ""
+    root = parsed(re.sub(r"\r\n?", "\n", text))
+    title = " ".join("".join(root.xpath("(//title[not(ancestor::svg)])[1]//text()")).split())
+    unwanted = root.xpath(_FURNITURE)
+    for element in root.iter("*"):
+        element.set(LINE, str(element.sourceline if element.sourceline < _LAST_LINE else 0))
+        is_marked = element.get("role") in _ROLES or not _CLASSES.isdisjoint(element.classes)
+        if is_marked and element.tag not in ("html", "body") and not element.xpath(".//main|.//h1"):
+            unwanted.append(element)
+    for element in dict.fromkeys(unwanted):
+        element.drop_tree()
+    mains = root.xpath("//main | //*[@role='main']")
+    return Document(blocks_of(mains[0] if len(mains) == 1 else root), title)

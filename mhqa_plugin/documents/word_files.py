@@ -6,7 +6,7 @@ from io import BytesIO
 import mammoth
 
 from mhqa_plugin.documents.limits import MAX_UNPACKED_BYTES
-from mhqa_plugin.documents.markup import blocks_of
+from mhqa_plugin.documents.markup import blocks_of, parsed
 from mhqa_plugin.documents.passage import Document, Unreadable
 
 _COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
@@ -22,6 +22,4 @@ def read_word(data: bytes) -> Document:
     result = mammoth.convert_to_html(
         BytesIO(data), style_map="p.Title => h1:fresh", convert_image=lambda image: []
     )
-    blocks = blocks_of(result.value)
-    # Each footnote ends with a link back to its mark.
-    return Document([block._replace(text=block.text.removesuffix(" ↑")) for block in blocks])
+    return Document(blocks_of(parsed(result.value)))

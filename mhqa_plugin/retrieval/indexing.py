@@ -104,13 +104,14 @@ def _add(writer: tantivy.IndexWriter, path: Path, state: FileState, bar: tqdm) -
     except Unreadable as error:
         writer.delete_documents_by_term("file", state.key)
         count, faults = 0, [str(error)]
+        state = state._replace(stamp="") if error.may_pass else state
     return state._replace(passages=count, fault="; ".join(faults))
 
 
 def _states(listing: Listing, old: dict[str, FileState]) -> dict[str, FileState]:
-    """A file that is still to be read has -1 passages."""
+    """A file that is still to be read has -1 passages. A skipped one is tried again if touched."""
     by_stamp = {state.stamp: state for state in old.values()}
-    by_key, states = {state.key: state for state in old.values()}, {}
+    by_key, states = {state.key: state for state in old.values() if state.passages}, {}
     for name, path in listing.files.items():
         try:
             stamp = _stamp(path)
@@ -118,7 +119,8 @@ def _states(listing: Listing, old: dict[str, FileState]) -> dict[str, FileState]
         except OSError as error:
             listing.skipped[name] = f"it cannot be opened ({error.strerror})"
             continue
-        states[name] = by_key.get(key, FileState(key, "", -1, ""))._replace(stamp=stamp)
+        known = by_stamp.get(stamp) or by_key.get(key) or FileState(key, "", -1, "")
+        states[name] = known._replace(stamp=stamp)
     return states
 
 
@@ -133,7 +135,7 @@ def _write(folder: Path, listing: Listing, states: dict[str, FileState], gone: s
             state = states[name]
             if state.key not in read:
                 read[state.key] = _add(writer, listing.files[name], state, bar)
-            states[name] = read[state.key]._replace(stamp=state.stamp)
+            states[name] = read[state.key]._replace(stamp=read[state.key].stamp and state.stamp)
         writer.delete_documents_by_term("id", MANIFEST)
         writer.add_document(tantivy.Document(id=MANIFEST, stored=json.dumps(states).encode()))
         writer.commit()

@@ -81,6 +81,15 @@ def test_labels_and_given_paragraphs_do_not_reach_retrieval(archive, tmp_path):
     assert_close(*(predict(archive("multi_hop"), path, "--corpus", corpus) for path in files))
 
 
+def test_no_output_replaces_a_document(archive, tmp_path):
+    document = shutil.copytree(FOLDER, tmp_path / "docs") / "people" / "leave.md"
+    given = (archive("multi_hop"), QUESTIONS, "--corpus", tmp_path / "docs")
+    for command in (["predict"], ["evaluate"], ["mhqa", "explain"]):
+        flag = "-o" if "explain" in command else "--output-file"
+        assert "is also an input" in cli(*command, *given, flag, document).err
+    assert "twenty weeks" in document.read_text()
+
+
 def test_explain(archive, tmp_path):
     page = tmp_path / "page.html"
     succeed("mhqa", "explain", archive("multi_hop"), QUESTIONS, "--corpus", FOLDER, "-o", page)

@@ -45,7 +45,7 @@ def test_markdown_keeps_headings_lines_links_and_fields():
         "Crew Care Team, usually within five days.",
         "fields": {"owner": "People Desk"},
     }
-    assert parental.places == [(0, 8), (16, 10)]
+    assert parental.places == [(0, 8), (16, 10), (80, 11)]
     assert parental.links == [("Crew Care Team", "../teams.md#crew-care-team")]
 
 
@@ -71,6 +71,22 @@ def test_a_file_as_people_save_it_reads_as_a_clean_one(read, suffix, encoding, e
             "Keel",
             "Keel\n\nIt is lead.",
         ),
+        (
+            "Put a <script> tag in List<String>.\n\nDone.",
+            "a page",
+            "Put a <script> tag in List<String>.\n\nDone.",
+        ),
+        (
+            "---\n---\nUse `${{ key }}`{% raw %} or {{ a }}{% endraw %}.",
+            "a page",
+            "Use ${{ key }} or {{ a }}.",
+        ),
+        (
+            "It is ~~20~~ 10<sup>6</sup> m.\n\n3. Go.\n4. Stop.",
+            "a page",
+            "It is 10^6 m.\n\n3. Go.\n\n4. Stop.",
+        ),
+        ("Oak.[^a]\n\n[^a]: Or ash.", "a page", "Oak. [1]\n\n1. Or ash."),
         ("```sh\nmake  all\nmake test\n```", "a page", "make  all\nmake test"),
         ("|A|B|\n|-|-|\n|1|2|\n|3||", "a page", "A: 1; B: 2\n\nA: 3"),
     ],
@@ -134,6 +150,48 @@ def test_web_pages_as_people_save_them(read, page):
     assert texts(read("page.htm", page)) == ["A café © 2004."]
 
 
+def test_a_web_page_keeps_all_that_is_not_marked_as_navigation(read):
+    parts = ['<section id="cookies">One.</section>', "<article>Two.</article>", "<div>Three.</div>"]
+    menus = '<div class="wide sidebar">No.</div><p role="navigation">No.</p><footer>No.</footer>'
+    assert texts(read("a.html", "".join(parts) + menus + "</html>Four.")) == [
+        "One.\n\nTwo.\n\nThree.\n\nFour."
+    ]
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        (
+            "<th>Team<th>Who<tr><td rowspan=2>Ops<td>Ann<tr><td>Bob",
+            "Team: Ops; Who: Ann|Team: Ops; Who: Bob",
+        ),
+        ("<th>A<th>B<th>C<tr><td colspan=2>x<td>y", "A: x; C: y"),
+        ("<td>Name<td>Ann<td>123<tr><td>Team<td>Ops<td>", "Name; Ann; 123|Team; Ops"),
+        ("<td>A<td>B<td>C<tr><td>x<td>y<td>", "A; B; C|A: x; B: y"),
+    ],
+)
+def test_tables(read, rows, expected):
+    assert texts(read("a.html", f"<table><tr>{rows}</table>")) == [expected.replace("|", "\n\n")]
+
+
+@pytest.mark.parametrize(
+    ("name", "around"), [("a.txt", ""), ("a.md", ""), ("a.md", "```"), ("a.html", "<p>")]
+)
+def test_each_part_of_a_long_block_has_its_own_lines(read, name, around):
+    lines = [f"line {n} of the long tale goes on. It then runs over into the" for n in range(2, 90)]
+    passages = read(name, "\n".join([around, *lines, around]))
+    assert len(passages) > 5
+    for passage in passages:
+        for match in re.finditer(r"line (\d+)", passage.text):
+            assert max(n for at, n in passage.places if at <= match.start()) == int(match[1])
+
+
+def test_a_pdf_keeps_lines_that_only_look_alike(read):
+    pages = [[f"Invoice {1000 + n}", f"Total due: {n * 70} EUR", str(n * 7)] for n in (1, 2, 3)]
+    found = " ".join(texts(read("a.pdf", files.pdf(*pages))))
+    assert found.split() == " ".join(map(" ".join, pages)).split()
+
+
 def test_a_pdf_loses_its_margins_and_broken_words(read):
     pages = [
         [("Mooring", 16), "Each boat is tied with two lines, and the harbour master is respon-"],
@@ -145,6 +203,7 @@ def test_a_pdf_loses_its_margins_and_broken_words(read):
     mooring, fees = read("rules.pdf", content)
     assert "master is responsible for them." in mooring.text
     assert mooring.text.endswith("in any case the lines are renewed in May.")
+    assert mooring.places[-1] == (mooring.text.index("the lines are"), 2)
     assert fees.text == "Fees\n\nA berth costs ninety crowns."
     cited = fees.citation("rules.pdf")
     assert (cited["heading"], cited["page"], cited["line"]) == ("Fees", 3, None)
@@ -193,6 +252,12 @@ def test_files_of_passages(read, name, content):
 def test_a_tsv_without_quoting_keeps_its_quotes(read):
     content = 'text\ttitle\n"Ahoy" is a call.\tAhoy\n"Unclosed.\tOther\nPlain.\tLast\n'
     assert texts(read("p.tsv", content)) == ['"Ahoy" is a call.', '"Unclosed.', "Plain."]
+
+
+def test_a_bad_byte_or_an_extra_cell_costs_only_its_record(read):
+    warnings = []
+    assert texts(read("p.tsv", b"text\nCaf\xe9.\nOne\tTwo\nGood.\n", warnings.append)) == ["Good."]
+    assert warnings[0].startswith("2 of 3 records") and "UTF-8" in warnings[0]
 
 
 def test_the_wikipedia_dump(read):

@@ -1,3 +1,5 @@
+import errno
+import gzip
 import json
 import os
 import shutil
@@ -6,6 +8,7 @@ import subprocess
 import sys
 import tarfile
 from random import Random
+from unittest import mock
 
 import pytest
 from filelock import FileLock
@@ -82,9 +85,24 @@ def test_any_edits_leave_what_a_new_index_would_hold(docs, folder, tmp_path, see
 
 
 def test_a_file_that_fails_midway_leaves_nothing(docs, folder):
-    (docs / "cut.jsonl").write_bytes(b'{"text": "Zebra."}\n' * 9000 + b'{"text": "\xff"}')
-    assert "cut.jsonl" in update_index([docs], folder).faults
+    lines = "".join(f'{{"text": "Zebra {number}."}}\n' for number in range(20_000))
+    (docs / "cut.jsonl.gz").write_bytes(gzip.compress(lines.encode())[:-20])
+    assert "cut.jsonl.gz" in update_index([docs], folder).faults
     assert found(folder, "zebra") == []
+
+
+def test_a_fault_of_the_disk_is_not_remembered(docs, folder):
+    with mock.patch("pathlib.Path.read_bytes", autospec=True) as read:
+        read.side_effect = _unless_safety
+        assert [*update_index([docs], folder).faults] == ["safety.txt"]
+    assert update_index([docs], folder).read == 1 and found(folder, "pontoons")
+
+
+def _unless_safety(path):
+    if path.stem == "safety":
+        raise OSError(errno.EIO, "Input/output error")
+    with path.open("rb") as stream:
+        return stream.read()
 
 
 def test_after_a_kill_the_old_index_answers_and_the_next_run_finishes(docs, folder):
