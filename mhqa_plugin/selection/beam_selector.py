@@ -86,7 +86,7 @@ class BeamSelector(ParagraphSelector):
 
     def select(self, question: Question) -> Selection:
         bags = narrowed_pool(question)
-        chain, chances, fit = tuple(range(len(bags))), np.ones(len(bags)), (0.0, 0.0)
+        chain, chances, fit = tuple(range(len(bags))), np.ones(len(bags)), WeighedSelection.fit
         if len(bags) > 1:
             features = ChainFeatures(question.text, bags, self._pair_weights)
             chain, chances = self._search(features)
@@ -117,7 +117,10 @@ class BeamSelector(ParagraphSelector):
         if len(ranking) > 1:
             bags = [Bag(index, question.paragraphs[index]) for index in ranking[:POOL_SIZE]]
             features = ChainFeatures(question.text, bags, self._pair_weights)
-            selection.fit = features.best_pair_score, features.coverage(tuple(range(length)))
+            # The pair scorer knows articles by their titles, and cannot judge a page's sections.
+            are_articles = all(p["title"] and not p["heading"] for p in question.retrieved)
+            pair_score = features.best_pair_score if are_articles else WeighedSelection.fit[0]
+            selection.fit = pair_score, features.coverage(tuple(range(length)))
         return selection
 
     def _search(self, features: ChainFeatures) -> tuple[Chain, np.ndarray]:

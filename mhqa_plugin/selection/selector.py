@@ -35,8 +35,9 @@ class WeighedSelection(Selection):
 
     # For each paragraph that is read, the chance that it is part of the chain.
     chances: tuple[float, ...] = ()
-    # How well the best chain fits the question, whatever its rivals do.
-    fit: tuple[float, float] = (0.0, 0.0)
+    # How well the best chain fits the question, whatever its rivals do: the best pair's score, and
+    # the chain's coverage. These values, which a model takes as zero, stand in where it is unknown.
+    fit: tuple[float, float] = (10.0, 0.75)
 
 
 class ParagraphSelector(Registrable):

@@ -8,7 +8,7 @@ import torch
 from mhqa_plugin import load
 from mhqa_plugin.corpus import parse_record
 from mhqa_plugin.readers import MultiHopReader
-from mhqa_plugin.selection import BeamSelector
+from mhqa_plugin.selection import BeamSelector, ParagraphSelector
 from tests import helpers
 from tests.helpers import DATA, TINY, predict, reading_of, record, records, succeed, write_lines
 
@@ -100,3 +100,12 @@ def test_a_long_text_and_eight_bits(archive):
     (line,) = predictor.predict_questions([question])
     assert (len(line["reasoning"]["nodes"]) > 300, line["truncated"]) == (True, False)
     helpers.assert_close(predictor.predict_questions([question, *helpers.sample()[:2]])[0], line)
+
+
+@pytest.mark.parametrize("selector", ["beam", "all"])
+def test_an_unknown_fit_speaks_neither_for_an_answer_nor_against(selector):
+    reader, model = helpers.build("fixtures/multi_hop.jsonnet")
+    reader.selector = ParagraphSelector.by_name(selector)()
+    question = helpers.parse_record({"question": "Who sails?", "context": "Ada sails."})
+    features = model.eval()(**helpers.batch_of(reader, [question]))["confidence_features"]
+    assert features[0, -2:].tolist() == [0, 0]
