@@ -7,11 +7,12 @@ from allennlp.common.checks import ConfigurationError
 from torch import Tensor
 
 from mhqa_plugin.corpus.asking import takes_yes_or_no
-from mhqa_plugin.models.span_decoding import SpanDecoder
+from mhqa_plugin.models.span_decoding import SpanDecoder, best_spans
 from mhqa_plugin.modules.batches import TextBatch
 from mhqa_plugin.modules.calibration import Calibration
-from mhqa_plugin.modules.functional import spread
+from mhqa_plugin.modules.functional import mask_scores, spread
 from mhqa_plugin.modules.heads.chain_score import ChainScores, answer_signs
+from mhqa_plugin.modules.heads.head import AnswerScores
 from mhqa_plugin.modules.reasoners.messages import rounded
 from mhqa_plugin.prediction import DraftLine
 from mhqa_plugin.readers.sequence import Reading
@@ -62,6 +63,16 @@ class ChainDecoder(SpanDecoder):
             **calibration(features)._asdict(),
         }
         return self._lines(columns, readings), features
+
+    def span_log_chance(self, scores: AnswerScores, text: TextBatch) -> Tensor:
+        """Of the best span's first and last token. Shape: (batch_size,)"""
+        sides, allowed = (scores.span_start_logits, scores.span_end_logits), text["answerable"]
+        places = best_spans(*sides, allowed, text["token_to_run"], self._max_answer_tokens)
+        start, end = (
+            mask_scores(logits, allowed).log_softmax(-1).gather(1, place.unsqueeze(1))
+            for logits, place in zip(sides, places, strict=True)
+        )
+        return (start + end).squeeze(1)
 
     def _prediction(self, row: dict[str, Any], reading: Reading) -> DraftLine:
         line = super()._prediction(row, reading)

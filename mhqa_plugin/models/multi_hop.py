@@ -14,14 +14,22 @@ from mhqa_plugin.models.answering import AnsweringModel
 from mhqa_plugin.models.chain_decoding import ChainDecoder
 from mhqa_plugin.models.output import ModelOutput
 from mhqa_plugin.models.span_answering import support_loss
-from mhqa_plugin.modules import Encoder, Layout, Reasoner
+from mhqa_plugin.modules import Encoder, Layout, Reasoner, Reasoning
 from mhqa_plugin.modules.batches import GraphBatch, SpanLabels, TextBatch
 from mhqa_plugin.modules.calibration import Calibration
 from mhqa_plugin.modules.cue_scorer import CueScorer
 from mhqa_plugin.modules.digest import Digest
 from mhqa_plugin.modules.functional import binary_loss, choice_loss
 from mhqa_plugin.modules.heads.chain_score import ChainHead, ChainScores
+from mhqa_plugin.modules.reasoners import BfrReasoner
+from mhqa_plugin.prediction import DraftLine
 from mhqa_plugin.readers.sequence import Reading
+
+
+def _copied(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _copied(item) for key, item in value.items()}
+    return value.detach().clone() if isinstance(value, Tensor) else value
 
 
 @Model.register("multi_hop")
@@ -75,22 +83,49 @@ class MultiHopModel(AnsweringModel):
         if "chances" not in text:
             raise ConfigurationError('This model needs dataset_reader.type to be "multi_hop".')
         self.reasoner.check_graph(graph)
-        layout = Layout.of(text)
         tokens, margins, _ = self.digest(self.encoder.window_states(text), text)
-        reasoning = self.reasoner(tokens, layout, graph)
-        scores: ChainScores = self.head(reasoning, margins, layout, text)
-        if self.cue_scorer is not None:
-            scores = scores._replace(answer=self.cue_scorer(scores.answer, text))
+        reasoning, scores = self._reason(tokens, margins, text, graph)
         output = cast(ModelOutput, scores.answer._asdict())
         if labels is not None:
             loss = self._loss(scores, text, labels)
             output["loss"] = loss if reasoning.loss is None else loss + reasoning.loss
         if not self.training:
             lines, features = self.decoder.decode_chains(scores, text, metadata, self.calibration)
-            output |= {"predictions": lines, "trace": reasoning.trace, "metadata": metadata}
+            trace = dict(reasoning.trace)
+            if isinstance(self.reasoner, BfrReasoner):
+                trace["influence"] = self._influence(lines, tokens, margins, text, graph)
+            output |= {"predictions": lines, "trace": trace, "metadata": metadata}
             output["confidence_features"] = features
             self.score_lines(lines, metadata)
         return output
+
+    def _reason(
+        self, tokens: Tensor, margins: Tensor, text: TextBatch, graph: GraphBatch
+    ) -> tuple[Reasoning, ChainScores]:
+        layout = Layout.of(text)
+        reasoning = self.reasoner(tokens, layout, graph)
+        scores: ChainScores = self.head(reasoning, margins, layout, text)
+        if self.cue_scorer is not None:
+            scores = scores._replace(answer=self.cue_scorer(scores.answer, text))
+        return reasoning, scores
+
+    @torch.inference_mode(False)
+    @torch.enable_grad()
+    def _influence(self, lines: list[DraftLine], *inputs: Any) -> Tensor:
+        """The gradient of each guess's log-probability by each edge's log-weight, both ways summed.
+
+        Attention alone does not show which messages the answer rests on. The encoder is not run
+        again. Shape: (batch_size, num_nodes, num_nodes)
+        """
+        # Autograd cannot use the tensors of inference mode, but it can use copies.
+        tokens, margins, text, graph = map(_copied, inputs)
+        log_weights = graph["log_weights"].requires_grad_()
+        answer = self._reason(tokens, margins, text, graph)[1].answer
+        is_span = tokens.new_tensor(["total" in line["reasoning"]["scores"] for line in lines]) > 0
+        of_type = answer.type_logits.log_softmax(-1).amax(-1)
+        guesses = torch.where(is_span, self.decoder.span_log_chance(answer, text), of_type)
+        (gradient,) = torch.autograd.grad(guesses.sum(), log_weights)
+        return gradient + gradient.mT
 
     def _loss(self, scores: ChainScores, text: TextBatch, labels: SpanLabels) -> Tensor:
         answer, has_answer = scores.answer, labels["has_answer"]

@@ -7,6 +7,7 @@ import torch
 
 from mhqa_plugin import load
 from mhqa_plugin.corpus import parse_record
+from mhqa_plugin.modules.heads.head import AnswerScores
 from mhqa_plugin.readers import MultiHopReader
 from mhqa_plugin.selection import BeamSelector, ParagraphSelector
 from tests import helpers
@@ -109,3 +110,22 @@ def test_an_unknown_fit_speaks_neither_for_an_answer_nor_against(selector):
     question = helpers.parse_record({"question": "Who sails?", "context": "Ada sails."})
     features = model.eval()(**helpers.batch_of(reader, [question]))["confidence_features"]
     assert features[0, -2:].tolist() == [0, 0]
+
+
+def test_an_edges_influence_is_the_slope_of_the_answers_log_chance():
+    reader, model = helpers.build("fixtures/multi_hop.jsonnet")
+    helpers.scramble(model).head.type_scorer.output.bias.data[0] = 50
+    with torch.inference_mode():
+        batch = helpers.batch_of(reader, helpers.sample()[:1])
+        influence = model(**batch)["trace"]["influence"][0]
+        i, j = divmod(influence.abs().argmax().item(), len(influence))
+
+        def log_chance(step):
+            weights = batch["graph"]["log_weights"].clone()
+            weights[0, [i, j], [j, i]] += step
+            output = model(**batch | {"graph": batch["graph"] | {"log_weights": weights}})
+            scores = AnswerScores(*map(output.get, AnswerScores._fields))
+            return model.decoder.span_log_chance(scores, batch["text"]).item()
+
+        slope = (log_chance(0.02) - log_chance(-0.02)) / 0.04
+    assert abs(slope) > 1e-3 and influence[i, j].item() == pytest.approx(slope, rel=0.1)

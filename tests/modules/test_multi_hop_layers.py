@@ -78,7 +78,7 @@ def test_the_chain_head_and_the_loss():
     text, labels, head, seen = batch["text"], batch["labels"], scramble(model).head, []
     head.register_forward_hook(lambda _, given, scores: seen.extend([*given[:2], scores]))
     loss = model(**batch)["loss"]
-    reasoning, margins, scores = seen
+    reasoning, margins, scores = seen[:3]
     states, places = head.norm(reasoning.sentences[0]), text["node_to_paragraph"][0]
     usable = text["answerable"][0]
     for token in usable.nonzero().flatten():

@@ -17,6 +17,10 @@ from mhqa_plugin.modules.reasoners.reasoner import Reasoner, Reasoning
 from mhqa_plugin.modules.reasoners.sentence_attention import SentenceAttention
 from mhqa_plugin.prediction import Explanation
 
+# Where a model gives each edge's influence on its answer, that chooses the path. Attention then
+# decides only among edges whose influence is near zero.
+_INFLUENCE_SCALE = 300
+
 
 @Reasoner.register("bfr")
 class BfrReasoner(Reasoner):
@@ -95,7 +99,11 @@ class BfrReasoner(Reasoner):
         count = len(nodes)
         attention = trace["attention"][:, :count, :count]
         start = np.arange(count) == 0
-        path = strongest_path(attention, start, [] if target is None else [target])
+        strengths = attention
+        if "influence" in trace:
+            influence = trace["influence"][:count, :count].astype(float)
+            strengths = attention * np.exp((_INFLUENCE_SCALE * influence).clip(-20, 20))
+        path = strongest_path(strengths, start, [] if target is None else [target])
         return {
             "messages": [
                 {
