@@ -57,11 +57,11 @@ def _rows(text: IO[str]) -> Iterator[dict[str, str] | RecordError]:
         try:
             (cells,) = csv.reader([line], delimiter="\t", strict=True)
         except csv.Error:
-            cells = line.rstrip("\r\n").split("\t")
+            cells = line.rstrip("\n").split("\t")
         if names and any(cells[len(names) :]):
             yield RecordError("it has more cells than the header")
         elif names:
-            yield dict(zip(names, cells, strict=False))
+            yield {name: cell for name, cell in zip(names, cells, strict=False) if name or cell}
         names = names or [cell.strip().lower() for cell in cells]
 
 
@@ -78,7 +78,7 @@ def _records(name: str, stream: IO[bytes], size: int) -> Iterator[Any]:
         return
     # Undecodable bytes survive as surrogates, and fail only their own record.
     encoding = json.detect_encoding(buffered.peek(4)[:4])
-    text = io.TextIOWrapper(buffered, encoding, "surrogateescape", newline="")
+    text = io.TextIOWrapper(buffered, encoding, "surrogateescape")
     if name.endswith(".tsv"):
         yield from _rows(text)
     else:

@@ -233,6 +233,8 @@ def as_parquet():
     ("name", "content"),
     [
         ("p.jsonl", LINES),
+        ("p.jsonl", LINES.replace("\n", "\r\n")),
+        ("p.jsonl", LINES.replace("\n", "\r")),
         ("p.JSON", json.dumps(RECORDS, indent=1).encode("utf-16")),
         ("p.jsonl.gz", gzip.compress(LINES.encode(), mtime=0)),
         ("p.parquet", as_parquet()),
