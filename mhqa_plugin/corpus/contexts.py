@@ -24,9 +24,15 @@ def paragraph_key(record: fields.Record) -> str | None:
     return max(present, key=lambda key: bool(record[key]), default=None)
 
 
+def has_context(record: fields.Record) -> bool:
+    return bool(paragraph_key(record) or _paragraphs_of_steps(record))
+
+
 def context_of(record: fields.Record, warn: Warn) -> Context:
     key = paragraph_key(record)
     given = record[key] if key else _paragraphs_of_steps(record)
+    if not (key or given):
+        raise fields.missing(record, PARAGRAPH_KEYS[0])
     if isinstance(given, str):
         return Context(_paragraphs_of_text(record, given, warn), [])
     positives: tuple[int, ...] = ()
@@ -71,8 +77,6 @@ def _paragraphs_of_steps(record: fields.Record) -> list[Any]:
         item = step.get("support_paragraph") if isinstance(step, Mapping) else None
         if isinstance(item, Mapping) and item not in found:
             found.append(item)
-    if not found:
-        raise fields.missing(record, PARAGRAPH_KEYS[0])
     # In the order of the steps, position would give the chain away.
     return sorted(found, key=lambda item: item["idx"] if type(item.get("idx")) is int else 0)
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from mhqa_plugin.corpus import fields
-from mhqa_plugin.corpus.contexts import paragraph_key
+from mhqa_plugin.corpus.contexts import has_context
 from mhqa_plugin.corpus.hotpot import parse_2wiki, parse_hotpot, parse_spans
 from mhqa_plugin.corpus.json_stream import Undecoded
 from mhqa_plugin.corpus.layouts import ID_KEYS, LABEL_KEYS
@@ -91,7 +91,7 @@ def parse_record(
         if not read_labels:
             # The keys stay, for a message about the layout to list.
             flat = {key: () if key in LABEL_KEYS else value for key, value in flat.items()}
-        if not needs_context and paragraph_key(flat) is None:
+        if not (needs_context or has_context(flat)):
             flat = {**flat, "context": []}
         if name in PARSERS:
             question = PARSERS[name](flat, record_id)

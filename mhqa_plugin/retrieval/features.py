@@ -158,6 +158,8 @@ def _edges(pool: Pool, found: list[Candidate], has: np.ndarray, worth: np.ndarra
     return np.stack(stacked, axis=-1).astype(np.float32)
 
 
+# BLAS can flag an invalid value in a product of small, finite matrices.
+@np.errstate(invalid="ignore")
 def features_of(pool: Pool) -> Features:
     found, asked = list(pool.candidates.values()), list(pool.worth)
     has = _holds([candidate.counts for candidate in found], asked)

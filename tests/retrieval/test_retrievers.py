@@ -154,6 +154,7 @@ def test_the_scorer_against_a_loop():
 
 def test_fitting_lowers_the_loss(tmp_path):
     cases, scorer = list(cases_of(sample("hotpot_train.json"))), PoolScorer()
+    assert all(case.nodes.isfinite().all() and case.edges.isfinite().all() for case in cases)
     before, weights = _loss(scorer, cases), fit_scorer(cases, epochs=20)
     scorer.load_state_dict({name: torch.tensor(values) for name, values in weights.items()})
     assert _loss(scorer, cases) < before / 2
