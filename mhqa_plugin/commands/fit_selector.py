@@ -26,5 +26,5 @@ def run(args: Namespace) -> None:
         return
     # Without one-hop questions, it would never choose a chain of one.
     deriver = Deriver({"one_hop": 0.5})
-    records = [record for q in questions for record in (q, *deriver.variants(q, seed=0))]
+    records = [record for q in questions for record in (q, *deriver.variants([q]))]
     write_json(fit_beam_weights(records), args.output)

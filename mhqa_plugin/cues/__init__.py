@@ -9,14 +9,12 @@ import numpy as np
 
 from mhqa_plugin.cues.comparison import CHOICE_CUES, YES_NO_CUES, choice_cues, yes_no_cues
 from mhqa_plugin.cues.evidence import EVIDENCE_CUES, evidence_cues
+from mhqa_plugin.cues.options import option_cues
 from mhqa_plugin.graphs import Node
 
 __all__ = ["CHOICE_CUES", "EVIDENCE_CUES", "YES_NO_CUES", "cue_arrays"]
 
 
-def cue_arrays(nodes: Sequence[Node]) -> dict[str, np.ndarray]:
-    return {
-        "evidence_cues": evidence_cues(nodes),
-        "choice_cues": choice_cues(nodes),
-        "yes_no_cues": yes_no_cues(nodes),
-    }
+def cue_arrays(nodes: Sequence[Node], of_options: bool = False) -> dict[str, np.ndarray]:
+    choice, yes_no = option_cues(nodes) if of_options else (choice_cues(nodes), yes_no_cues(nodes))
+    return {"evidence_cues": evidence_cues(nodes), "choice_cues": choice, "yes_no_cues": yes_no}

@@ -13,13 +13,13 @@ from mhqa_plugin.graphs import Node
 CHOICE_CUES = ("first_year_fits", "earliest_year_fits", "description_fits")
 YES_NO_CUES = ("is_yes_no", "asks_same", "all_fit", "least_fit")
 
-_YEAR = re.compile(r"\b(?:1\d|20)\d\d\b")
+YEAR = re.compile(r"\b(?:1\d|20)\d\d\b")
 _EARLIER = {"first", "earlier", "earliest", "older", "oldest", "before", "longer", "longest"}
 _LATER = {"later", "last", "younger", "youngest", "newer", "newest", "recent", "recently", "after"}
 _AUXILIARIES = {"is", "are", "was", "were", "do", "does", "did", "has", "have", "can"}
 
 
-def _paragraphs(nodes: Sequence[Node]) -> dict[int, list[Node]]:
+def by_paragraph(nodes: Sequence[Node]) -> dict[int, list[Node]]:
     grouped: dict[int, list[Node]] = {}
     for node in nodes[1:]:
         grouped.setdefault(node.paragraph, []).append(node)
@@ -36,7 +36,7 @@ def _fits(nodes: Sequence[Node]) -> dict[int, float]:
     described = stems_of(nodes[0].text) - titles - {"same"}
     return {
         paragraph: coverage(described, stems_of(_text(sentences)))
-        for paragraph, sentences in _paragraphs(nodes).items()
+        for paragraph, sentences in by_paragraph(nodes).items()
     }
 
 
@@ -48,23 +48,27 @@ def _standing(values: Mapping[int, float], paragraph: int) -> float:
     return sum((own > other) - (own < other) for other in values.values()) / (len(values) - 1)
 
 
+def asks_for_later(nodes: Sequence[Node]) -> int:
+    """1 for the later of two, -1 for the earlier, and otherwise 0."""
+    # A title accounts for one use of each of its words: "Which came first, The First Time or...".
+    titles = (own[0].title for own in by_paragraph(nodes).values())
+    asked = set(Counter(words(nodes[0].text)) - Counter(" ".join(titles).split()))
+    return bool(asked & _LATER) - bool(asked & _EARLIER)
+
+
 def choice_cues(nodes: Sequence[Node]) -> np.ndarray:
     """Whether a sentence's paragraph is the one asked for. Shape: (num_nodes, len(CHOICE_CUES))
 
     All zero unless the question offers a choice, with `or` or `between`.
     """
     cues = np.zeros((len(nodes), len(CHOICE_CUES)), dtype=np.float32)
-    counts, paragraphs = Counter(words(nodes[0].text)), _paragraphs(nodes)
-    if not counts.keys() & {"or", "between"}:
+    if {"or", "between"}.isdisjoint(words(nodes[0].text)):
         return cues
-    # A title accounts for one use of each of its words: "Which came first, The First Time or...".
-    in_titles = Counter(word for own in paragraphs.values() for word in own[0].title.split())
-    asked = set(counts - in_titles)
-    later = bool(asked & _LATER) - bool(asked & _EARLIER)
+    later, paragraphs = asks_for_later(nodes), by_paragraph(nodes)
     years = {
         paragraph: list(map(int, found))
         for paragraph, sentences in paragraphs.items()
-        if (found := _YEAR.findall(_text(sentences)))
+        if (found := YEAR.findall(_text(sentences)))
     }
     measures: list[tuple[int, Mapping[int, float]]] = [
         (later, {paragraph: found[0] for paragraph, found in years.items()}),

@@ -53,6 +53,7 @@ class MultiHopModel(AnsweringModel):
         dropout: float = 0.1,
         support_weight: float = 3.0,
         cues: bool = False,
+        option_cues: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(vocab, **kwargs)
@@ -60,7 +61,7 @@ class MultiHopModel(AnsweringModel):
         self.digest = Digest(encoder.output_dim, hidden_dim, encoder.take_span_scorer(), dropout)
         self.reasoner = reasoner.construct(input_dim=hidden_dim)
         self.head = ChainHead(hidden_dim, dropout)
-        self.cue_scorer = CueScorer() if cues else None
+        self.cue_scorer = CueScorer(of_options=option_cues) if cues else None
         self.calibration = Calibration()
         self.decoder = decoder or ChainDecoder()
         self._support_weight = support_weight

@@ -4,6 +4,7 @@ from allennlp.common.checks import ConfigurationError
 from torch import nn
 
 from mhqa_plugin.cues import CHOICE_CUES, EVIDENCE_CUES, YES_NO_CUES
+from mhqa_plugin.cues.options import OPTION_CHOICE_CUES, OPTION_YES_NO_CUES
 from mhqa_plugin.modules.batches import TextBatch
 from mhqa_plugin.modules.functional import spread
 from mhqa_plugin.modules.heads import AnswerScores
@@ -18,16 +19,22 @@ class CueScorer(nn.Module):
     type += W (yes-no cues)
     """
 
-    def __init__(self, hidden_dim: int = 32) -> None:
+    def __init__(self, hidden_dim: int = 32, of_options: bool = False) -> None:
         super().__init__()
         self.evidence = Mlp(len(EVIDENCE_CUES), hidden_dim, 2, bias=False, silent=True)
-        self.choice = nn.Linear(len(CHOICE_CUES), 1, bias=False)
-        self.yes_no = nn.Linear(len(YES_NO_CUES), 3, bias=False)
+        self.choice = nn.Linear(
+            len(OPTION_CHOICE_CUES if of_options else CHOICE_CUES), 1, bias=False
+        )
+        self.yes_no = nn.Linear(
+            len(OPTION_YES_NO_CUES if of_options else YES_NO_CUES), 3, bias=False
+        )
         nn.init.zeros_(self.choice.weight)
         nn.init.zeros_(self.yes_no.weight)
 
     def forward(self, scores: AnswerScores, text: TextBatch) -> AnswerScores:
         """Takes a head's scores and a batch with cues. Returns them with the cues' terms added."""
+        if "evidence_cues" in text and text["choice_cues"].size(-1) != self.choice.in_features:
+            raise ConfigurationError("Give the reader and the model the same option_cues.")
         if "evidence_cues" not in text:
             raise ConfigurationError(
                 "The model weighs cues, and the reader makes none. Set dataset_reader.cues to "

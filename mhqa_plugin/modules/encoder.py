@@ -12,6 +12,7 @@ from torch.utils.checkpoint import checkpoint
 from transformers import AutoModel, AutoModelForQuestionAnswering
 
 from mhqa_plugin.modules import checkpoints, int8
+from mhqa_plugin.modules.adapters import Adapters
 from mhqa_plugin.modules.batches import TextBatch
 from mhqa_plugin.modules.functional import segment_reduce, spread
 
@@ -55,6 +56,7 @@ class Encoder(nn.Module, Registrable):
         tokens_per_pass: int = 16384,
         num_markers: int = 0,
         serialization_dir: str | None = None,
+        adapters: Adapters | None = None,
     ) -> None:
         super().__init__()
         config = checkpoints.encoder_config(model_name, serialization_dir, **config_overrides or {})
@@ -91,6 +93,8 @@ class Encoder(nn.Module, Registrable):
             self.markers = nn.Parameter(drawn)
         if frozen_layers is not None:
             checkpoints.freeze_lower_layers(self.transformer, frozen_layers)
+        if adapters is not None:
+            adapters.add_to(self.transformer)
         if frozen:
             self.requires_grad_(False).train()
         elif gradient_checkpointing:

@@ -1,16 +1,21 @@
 """The reader for a model that weighs a chain of paragraphs against its rivals."""
 
+from dataclasses import replace
 from random import Random
 from typing import Any
 
 import numpy as np
+from allennlp.common.checks import ConfigurationError
 from allennlp.data import DatasetReader, Instance
 
+from mhqa_plugin.corpus import Question
 from mhqa_plugin.cues import cue_arrays
 from mhqa_plugin.graphs import GraphBuilder, LinkGraphBuilder
+from mhqa_plugin.readers.base import Example
+from mhqa_plugin.readers.pruning import pruned
 from mhqa_plugin.readers.sequence import Reading, TokenSequence
 from mhqa_plugin.readers.span_labels import chain_labels
-from mhqa_plugin.readers.spans import HotpotReader
+from mhqa_plugin.readers.spans import HotpotReader, SpanExample
 from mhqa_plugin.selection import BeamSelector, ParagraphSelector, Selection
 from mhqa_plugin.selection.selector import WeighedSelection
 
@@ -20,7 +25,7 @@ class MultiHopReader(HotpotReader):
     """Registered as `multi_hop`, as its model is. Takes `hotpot`'s options, and any span data.
 
     The selector's chain shares a window, unless `chain_together` is false, and each other paragraph
-    has its own. Their order is the selector's, in training too.
+    has its own. Their order is the selector's, in training too. docs/chains.md explains the rest.
     """
 
     def __init__(
@@ -32,8 +37,14 @@ class MultiHopReader(HotpotReader):
         title_answers: bool = True,
         chain_together: bool = True,
         serialization_dir: str | None = None,
+        keep_sentences: int = 0,
+        training_keep_sentences: list[int] | None = None,
+        pair_fit: bool = True,
+        option_cues: bool = False,
         **kwargs: Any,
     ) -> None:
+        if min([keep_sentences, *(training_keep_sentences or ())]) < 0:
+            raise ConfigurationError("A number of sentences to keep cannot be negative; 0 is all.")
         super().__init__(
             model_name,
             selector or BeamSelector(serialization_dir=serialization_dir),
@@ -44,6 +55,21 @@ class MultiHopReader(HotpotReader):
             **kwargs,
         )
         self._chain_together = chain_together
+        self._keep_sentences = keep_sentences
+        self._training_keep_sentences = training_keep_sentences or [keep_sentences]
+        self._pair_fit = pair_fit
+        self._option_cues = option_cues
+
+    def prepare(self, question: Question, selection: Selection, training: bool = False) -> Example:
+        example, most = super().prepare(question, selection, training), self._keep_sentences
+        if training:
+            most = Random(f"pruning {question.id}").choice(self._training_keep_sentences)
+        if not most:
+            return example
+        assert isinstance(example, SpanExample)
+        kept = pruned(example.asked, example.documents, _chances(selection), most)
+        saved = sum(d.num_tokens for d in example.documents) - sum(d.num_tokens for d in kept)
+        return replace(example, documents=kept, num_tokens=example.num_tokens - saved)
 
     def instance(self, example: Any, shuffler: Random | None = None) -> Instance:
         selection, documents = example.selection, example.documents
@@ -58,20 +84,25 @@ class MultiHopReader(HotpotReader):
             self._max_tokens,
             answerable=passage.answerable(),
             token_to_run=np.array(passage.token_to_run),
-            **_selection_arrays(selection, [document.paragraph for document in documents]),
-            **(cue_arrays(passage.nodes) if self._cues else {}),
+            **self._selection_arrays(selection, [document.paragraph for document in documents]),
+            **(cue_arrays(passage.nodes, self._option_cues) if self._cues else {}),
         )
         labels = chain_labels(example.question, passage)
         return Instance({"text": text, "labels": labels, **reading.graph_fields()})
 
+    def _selection_arrays(self, selection: Selection, shown: list[int]) -> dict[str, np.ndarray]:
+        chances, neutral = _chances(selection), WeighedSelection.fit
+        pair_score, coverage = selection.fit if isinstance(selection, WeighedSelection) else neutral
+        fit = pair_score if self._pair_fit else neutral[0], coverage
+        return {
+            "chances": np.array([chances[index] for index in shown], dtype=np.float32),
+            "chain_fit": np.array(fit, dtype=np.float32),
+        }
 
-def _selection_arrays(selection: Selection, shown: list[int]) -> dict[str, np.ndarray]:
+
+def _chances(selection: Selection) -> dict[int, float]:
     """A selector that gives no chances is taken to be fairly sure of its chain, if it has one."""
-    chain, fit = selection.chain, WeighedSelection.fit
-    chances = {i: (0.9 if i in chain else 0.1) if chain else 0.5 for i in selection.read}
     if isinstance(selection, WeighedSelection):
-        chances, fit = dict(zip(selection.read, selection.chances, strict=True)), selection.fit
-    return {
-        "chances": np.array([chances[index] for index in shown], dtype=np.float32),
-        "chain_fit": np.array(fit, dtype=np.float32),
-    }
+        return dict(zip(selection.read, selection.chances, strict=True))
+    chain = selection.chain
+    return {i: (0.9 if i in chain else 0.1) if chain else 0.5 for i in selection.read}

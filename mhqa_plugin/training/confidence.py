@@ -9,7 +9,6 @@ from allennlp.training import TrainerCallback
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from mhqa_plugin.corpus.derived import Deriver
 from mhqa_plugin.models import MultiHopModel
 from mhqa_plugin.scoring.abstention import Verdict, verdict_of
 
@@ -47,15 +46,21 @@ def fit_logistic(features: Tensor, outcomes: Tensor, share: float | None = None)
 class CalibrateConfidence(TrainerCallback):
     """Fits a `multi_hop` model's `Calibration` after each epoch, and so after its validation.
 
-    Registered as `calibrate_confidence`. It uses the data loader's `hold_out` records and
-    unanswerable variants of them, weighted as if `unanswerable_share` of questions were such.
+    Registered as `calibrate_confidence`. It uses the data loader's `hold_out` records and the
+    variants of them that `derive` names, weighted as if `unanswerable_share` had no answer.
     """
 
-    def __init__(self, serialization_dir: str, unanswerable_share: float = 0.3) -> None:
+    def __init__(
+        self,
+        serialization_dir: str,
+        unanswerable_share: float = 0.3,
+        derive: dict[str, float] | None = None,
+    ) -> None:
         super().__init__(serialization_dir)
         if not 0 < unanswerable_share < 1:
             raise ConfigurationError("unanswerable_share must lie between 0 and 1.")
         self._answerable_share = 1 - unanswerable_share
+        self._derive = derive or _VARIANTS
 
     def on_start(self, trainer: Any, is_primary: bool = True, **kwargs: Any) -> None:
         super().on_start(trainer, is_primary, **kwargs)
@@ -66,8 +71,8 @@ class CalibrateConfidence(TrainerCallback):
     def on_epoch(self, trainer: Any, *args: Any, **kwargs: Any) -> None:
         model, rows = trainer.model.eval(), []
         verdicts: list[Verdict] = []
-        for batch in trainer.data_loader.held_out_batches(Deriver(_VARIANTS)):
-            output = model(**batch)
+        for batch in trainer.data_loader.held_out_batches(self._derive):
+            output = trainer.batch_outputs(batch, for_training=False)
             rows += output["confidence_features"].tolist()
             questions = (reading.question for reading in batch["metadata"])
             verdicts += filter(None, map(verdict_of, output["predictions"], questions))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import compress
+from operator import itemgetter
 from random import Random
 from typing import Any
 
@@ -11,9 +12,8 @@ from allennlp.common.checks import ConfigurationError
 from allennlp.common.file_utils import CACHE_ROOT
 from allennlp.data import Batch, DataLoader, DatasetReader, Instance, Vocabulary
 from allennlp.nn.util import move_to_device
-from more_itertools import chunked
+from more_itertools import chunked, map_reduce
 
-from mhqa_plugin.corpus.derived import Deriver
 from mhqa_plugin.corpus.sources import Source
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.readers import QuestionReader
@@ -21,6 +21,8 @@ from mhqa_plugin.scoring import score_question
 from mhqa_plugin.scoring.selection import score_selection
 from mhqa_plugin.training.mixture import check_weights, interleaved, weighted_places
 from mhqa_plugin.training.preparation import Packed, pack, prepare_examples, unpack
+from mhqa_plugin.training.question_writer import QuestionWriter
+from mhqa_plugin.training.variants import Variants, derived_from
 
 # Batches are cut from pools of this many, each sorted by length.
 _BATCHES_PER_POOL = 50
@@ -38,7 +40,8 @@ class QuestionDataLoader(DataLoader):
     `cache`, named entities and learned selections are kept on disk for later runs.
 
     `data_path` may map names to data sets. `weights` then says how often an epoch takes each one's
-    records. `derive` adds training records that are made from the others; see `Deriver`.
+    records. `derive` adds training records that are made from the others, some by `writer`; see
+    docs/chains.md.
     """
 
     def __init__(
@@ -52,6 +55,7 @@ class QuestionDataLoader(DataLoader):
         cache: bool = True,
         weights: dict[str, float] | None = None,
         derive: dict[str, float] | None = None,
+        writer: QuestionWriter | None = None,
     ) -> None:
         if not isinstance(reader, QuestionReader):
             raise ConfigurationError(f"The mhqa data loader cannot use {type(reader).__name__}.")
@@ -72,7 +76,6 @@ class QuestionDataLoader(DataLoader):
         self._weights = weights or {}
         if any(weight < 0 for weight in self._weights.values()):
             raise ConfigurationError("None of data_loader.weights can be negative.")
-        self._deriver = Deriver(derive) if derive else None
         # The metrics that these records have labels for.
         self.metric_names: set[str] = set()
         self._sources = data_path if isinstance(data_path, Mapping) else {"": data_path}
@@ -83,6 +86,8 @@ class QuestionDataLoader(DataLoader):
         # Each with the name of its data set.
         self._questions = list(interleaved(parts))
         self._names: list[str] = []
+        self._variants = Variants([packed for _, packed in self._questions], writer, reader.cache)
+        self._deriver = self._variants.deriver(derive) if derive else None
 
     def _read(self, source: Source) -> list[bytes]:
         packed, questions = [], self.reader.questions(source, labelled=True)
@@ -109,11 +114,10 @@ class QuestionDataLoader(DataLoader):
         self._held_out = [packed for _, packed in self._questions[:count]]
         self._questions = self._questions[count:]
         if self._deriver is not None:
-            self._questions += [
-                (name, pack(variant))
-                for name, packed in self._questions
-                for variant in self._deriver.variants(unpack(packed), seed=0)
-            ]
+            parts = map_reduce(self._questions, itemgetter(0), itemgetter(1))
+            with self.reader.cache.kept_in(self._cache_file):
+                for name, part in parts.items():
+                    self._questions += [(name, pack(q)) for q in derived_from(part, self._deriver)]
         self._training, self._examples = True, None
 
     def shard(self, rank: int, world_size: int) -> None:
@@ -188,9 +192,13 @@ class QuestionDataLoader(DataLoader):
     def iter_instances(self) -> Iterator[Instance]:
         yield from map(self._instance, self._prepared())
 
-    def held_out_batches(self, deriver: Deriver | None = None) -> Iterator[dict[str, Any]]:
+    def held_out_batches(
+        self, derive: Mapping[str, float] | None = None
+    ) -> Iterator[dict[str, Any]]:
         """The records that `hold_out` kept from training, then their variants, as in evaluation."""
         questions = list(map(unpack, self._held_out))
-        questions += [new for q in questions if deriver for new in deriver.variants(q, seed=0)]
+        if derive:
+            with self.reader.cache.kept_in(self._cache_file):
+                questions += derived_from(self._held_out, self._variants.deriver(derive))
         for block in chunked(questions, self.batch_size):
             yield self._tensors([self.reader.instance(e) for e in self.reader.examples(block)])

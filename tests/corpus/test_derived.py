@@ -63,7 +63,7 @@ def test_shares_are_chances_and_follow_from_the_seed():
     def ids(share, seed):
         deriver = derived.Deriver({"hop_removed": share})
         return [
-            new.id for old in sample("hotpot_train.json") for new in deriver.variants(old, seed)
+            new.id for old in sample("hotpot_train.json") for new in deriver.variants([old], seed)
         ]
 
     assert (len(ids(0, 0)), len(ids(1, 0))) == (0, 44)

@@ -1,0 +1,5 @@
+// Rebuilds mhqa:base. See docs/models.md.
+(import 'lib/ready.libsonnet') + {
+  encoder:: 'deepset/roberta-base-squad2',
+  frozen_layers:: 4,
+}
