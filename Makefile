@@ -5,7 +5,7 @@ TRAIN_DATA = '{"train_data_path": "$(MHQA_DATA)/hotpot_train.jsonl.gz", "validat
 # A run that was interrupted goes on from its last checkpoint.
 RECOVER = $(if $(wildcard $(@D)/model_state_*.th),--recover,--force)
 
-.PHONY: setup demo test lint best-cpu
+.PHONY: setup demo test test-ready lint best-cpu ready-base ready-tiny
 
 setup: .venv/installed
 
@@ -16,10 +16,13 @@ setup: .venv/installed
 
 demo: setup
 	$(ALLENNLP) train training_configs/demo.jsonnet -s runs/demo --force
-	$(ALLENNLP) mhqa explain runs/demo fixtures/data/hotpot_dev.json --print -o runs/demo/report.html
+	$(ALLENNLP) mhqa explain mhqa:base fixtures/data/folder_questions.jsonl --corpus fixtures/documents --print -o runs/demo/report.html
 
 test: setup
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
+
+test-ready: setup
+	MHQA_TEST_DOWNLOADS=1 $(BIN)/pytest -rs tests/test_ready_models.py
 
 lint: setup
 	$(BIN)/ruff check .
@@ -32,3 +35,10 @@ runs/best-cpu/model.tar.gz: | setup
 	@test -f "$(MHQA_DATA)/hotpot_train.jsonl.gz" || \
 		{ echo "Set MHQA_DATA to a folder that holds hotpot_train.jsonl.gz." >&2; exit 1; }
 	$(ALLENNLP) train training_configs/hotpot_best_cpu.jsonnet -s $(@D) $(RECOVER) -o $(TRAIN_DATA)
+
+ready-base ready-tiny: ready-%: runs/ready-%/model.tar.gz
+	$(ALLENNLP) mhqa save $< --adapters -o mhqa_plugin/ready/$*
+
+runs/ready-%/model.tar.gz: | setup
+	@test -d "$(MHQA_DATA)" || { echo "Set MHQA_DATA to the folder of training files." >&2; exit 1; }
+	$(ALLENNLP) train training_configs/ready_$*.jsonnet -s $(@D) $(RECOVER)

@@ -72,6 +72,7 @@ setup(
     },
     package_data={
         "": ["*"],
+        "mhqa_plugin": ["ready/**/*"],
         "mhqa_plugin.selection": ["weights/*.json"],
         "mhqa_plugin.retrieval": ["weights/*.json"],
     },

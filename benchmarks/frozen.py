@@ -40,6 +40,7 @@ SYSTEMS = {
     "gat": "{ reasoner:: 'gat', model+: { reasoner+: { num_layers: 3 } } }",
     "dfgn": "{ reasoner:: 'dfgn' }",
     "paper": "{ dataset_reader+: { graph: {} }, model+: { reasoner: { type: 'bfr' } } }",
+    "cues": "{ cues:: true, dataset_reader+: {option_cues: true}, model+: {option_cues: true} }",
     "pair": PAIR,
     "pair_none": PAIR + " + { reasoner:: 'none' }",
     "alone": ALONE,

@@ -1,4 +1,4 @@
-"""Answers questions from Python: `load(archive).answer(question, paragraphs)`."""
+"""Answers questions from Python: `load().answer(question, paragraphs)`."""
 
 import json
 import os
@@ -22,6 +22,7 @@ from mhqa_plugin.models.answering import AnsweringModel
 from mhqa_plugin.prediction import PredictionLine, Span, Trace, place_of
 from mhqa_plugin.predictors import QuestionPredictor
 from mhqa_plugin.retrieval import Retriever
+from mhqa_plugin.stored.location import DEFAULT
 
 Paragraphs = Mapping[str, str | Sequence[str]] | Sequence[Any] | str
 Corpus = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
@@ -190,15 +191,15 @@ def with_int8(overrides: str | dict[str, Any]) -> str:
 
 
 def load(
-    archive: str | os.PathLike[str],
+    archive: str | os.PathLike[str] = DEFAULT,
     cuda_device: int = -1,
     overrides: str | dict[str, Any] = "",
     int8: bool = False,
     always_answer: bool = False,
 ) -> Answerer:
-    """Load a `model.tar.gz` or a run folder, as `load_archive` does. `int8` is faster on a CPU.
+    """Load a ready model, a `model.tar.gz`, a run or saved folder, or `hf://OWNER/REPO`.
 
-    With `always_answer`, a model that would answer "none" gives its best guess.
+    `int8` is faster on a CPU. With `always_answer`, the best guess takes the place of "none".
     """
     import_plugins()
     if int8 or always_answer:

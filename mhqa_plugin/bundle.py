@@ -15,8 +15,8 @@ from pathlib import Path
 from mhqa_plugin.errors import InputError
 
 FOLDER = "mhqa"
-# 2 added reader options that the first release would not know.
-FORMAT_VERSION = 2
+# 2 added reader options that the first release would not know; 3, adapters and saved folders.
+FORMAT_VERSION = 3
 
 
 @contextmanager
@@ -56,9 +56,7 @@ def open_bundle(serialization_dir: str) -> Path:
     if not stamp.exists():
         _require_inclusion(Path(serialization_dir, "config.json"))
         root.mkdir(parents=True, exist_ok=True)
-        draft = root / f"format.{os.getpid()}"
-        draft.write_text(json.dumps({"version": FORMAT_VERSION}))
-        draft.replace(stamp)
+        write_stamp(root)
     version = json.loads(stamp.read_text())["version"]
     if version > FORMAT_VERSION:
         raise InputError(
@@ -66,6 +64,12 @@ def open_bundle(serialization_dir: str) -> Path:
             f"{FORMAT_VERSION}. Upgrade mhqa-plugin."
         )
     return root
+
+
+def write_stamp(root: Path) -> None:
+    draft = root / f"format.{os.getpid()}"
+    draft.write_text(json.dumps({"version": FORMAT_VERSION}))
+    draft.replace(root / "format.json")
 
 
 def _require_inclusion(config: Path) -> None:

@@ -11,3 +11,8 @@ class RecordError(InputError):
     def __init__(self, message: str, record_id: str | None = None) -> None:
         super().__init__(message)
         self.record_id = record_id
+
+
+def first_line(error: BaseException) -> str:
+    """Of a library's error, to quote in one of ours."""
+    return next(iter(str(error).strip().splitlines()), type(error).__name__)[:300]

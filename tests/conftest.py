@@ -2,7 +2,8 @@ import os
 import tempfile
 
 # Before any library reads them: tests download nothing, and share two cores.
-os.environ["HF_HUB_OFFLINE"] = "1"
+if not os.environ.get("MHQA_TEST_DOWNLOADS"):
+    os.environ["HF_HUB_OFFLINE"] = "1"
 os.environ["OMP_NUM_THREADS"] = "1"
 os.environ["ALLENNLP_CACHE_ROOT"] = (CACHE_ROOT := tempfile.TemporaryDirectory()).name
 

@@ -16,8 +16,10 @@ from _jsonnet import evaluate_snippet
 from allennlp.common import params
 from allennlp.common.plugins import import_plugins
 from filelock import FileLock
+from huggingface_hub import constants
 
 from mhqa_plugin.cache import digest_of_files
+from mhqa_plugin.stored import location
 from tests import helpers
 
 import_plugins()
@@ -33,6 +35,8 @@ def pytest_runtest_setup(item):
         pytest.skip("needs a CUDA device")
     if item.get_closest_marker("real_data") and not os.environ.get("MHQA_DATA"):
         pytest.skip("MHQA_DATA is not set")
+    if item.get_closest_marker("downloads") and constants.HF_HUB_OFFLINE:
+        pytest.skip("fetches checkpoints; run `make test-ready`")
 
 
 @pytest.fixture(autouse=True)
@@ -85,6 +89,18 @@ def trained_once(made_once):
 def archive(trained_once):
     """Gives the archive of a config of fixtures/."""
     return lambda name: trained_once(name, f"fixtures/{name}.jsonnet")
+
+
+@pytest.fixture
+def ready_stand_ins(archive, made_once, monkeypatch):
+    """The real ones would fetch their checkpoints. tests/test_ready_models.py tries those."""
+    model = archive("multi_hop")
+
+    def make(folder):
+        for name in ("base", "tiny"):
+            helpers.succeed("mhqa", "save", model, "-o", folder / name)
+
+    monkeypatch.setattr(location, "READY", made_once("ready", make))
 
 
 @pytest.fixture(scope="session")
@@ -151,7 +167,7 @@ def shrink(checkpoint, squad_data, squad_archive, selector_archive, stand_in_spa
     """Evaluates a config, with tiny stand-ins for all that it downloads or trains beforehand."""
     stages = {name: str(selector_archive(name)) for name in ("paragraphs", "reranker")}
 
-    tiny = f"""{{ squad_archive:: '{squad_archive}', epochs:: 1,
+    tiny = f"""{{ squad_archive:: '{squad_archive}', epochs:: 1, data:: '.',
         encoder:: if std.findSubstr('longformer', super.encoder) == []
             then '{checkpoint("roberta")}' else '{checkpoint("longformer")}' }}"""
     trees = {}
@@ -171,6 +187,10 @@ def shrink(checkpoint, squad_data, squad_archive, selector_archive, stand_in_spa
                 trees[key] = evaluated(tree, tree.rglob("*.jsonnet"))
             config = copy.deepcopy(trees[key][str(path.relative_to(tree))])
         reader, encoder = config["dataset_reader"], config["model"].get("encoder", {})
+        if config["data_loader"].pop("writer", None):  # It has tests of its own.
+            config["data_loader"]["weights"] = None
+            for block in (config["data_loader"], config["trainer"]["callbacks"][-1]):
+                block["derive"] = {k: v for k, v in block["derive"].items() if "written" not in k}
         if "recognizer" in reader:
             reader["recognizer"]["model"] = str(stand_in_spacy_model)
         if "archive" in reader.get("selector", {}):

@@ -20,7 +20,7 @@ ABLATIONS = [name for name in CONFIGS if "ablations" in name and "full" not in n
 
 
 @pytest.mark.parametrize("name", CONFIGS)
-def test_it_takes_a_step_without_warnings(name, shrink, tmp_path, recwarn):
+def test_it_takes_a_step_without_warnings(name, shrink, ready_stand_ins, tmp_path, recwarn):
     result = helpers.take_a_step(shrink(ROOT / name), tmp_path / "run")
     warnings = re.findall(" - WARNING - .*", result.out + result.err)
     assert [text for text in warnings if "Too few records to calibrate" not in text] == []

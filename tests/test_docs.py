@@ -20,11 +20,12 @@ from tests.helpers import DATA, ROOT, records, sample, succeed, write_lines
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 FENCE = re.compile(r"^```(\w*)(?: file=(\S+))?\n(.*?)^```", re.DOTALL | re.MULTILINE)
-# These install. `.ci/run` runs the first two, and tests/test_packaging.py builds the wheel.
+# These install. `.ci/run` runs those of make, and tests/test_packaging.py builds the wheel.
 INSTALLS = ("make test", "make lint", "pip install", "pip wheel", "python -m spacy download")
 DUMP = "enwiki-20171001-pages-meta-current-withlinks-abstracts.tar.bz2"
 SMALLER = {
     "benchmarks.large_corpus": ["--passages", "20"],
+    "benchmarks.one_hop": ["--test-articles", "1", "--train-questions", "2"],
     "benchmarks.retrieval": ["--records", "2"],
     "benchmarks.cross_chunk": ["--train", "4", "--test", "4"],
     "benchmarks.wikihop_cv": ["--folds", "2", "--reasoners", "bfr"],
@@ -51,7 +52,16 @@ SMALLER = {
 
 
 @pytest.fixture
-def workspace(archive, selector_archive, checkpoint, shrink, squad_data, tmp_path, monkeypatch):
+def workspace(
+    archive,
+    selector_archive,
+    checkpoint,
+    shrink,
+    squad_data,
+    ready_stand_ins,
+    tmp_path,
+    monkeypatch,
+):
     shutil.copytree(checkpoint("roberta"), tmp_path / "tiny")
     for name in ("bfr", "dfgn"):
         shutil.copytree(archive(f"hotpot_{name}").parent, tmp_path / "runs" / name)
@@ -60,6 +70,11 @@ def workspace(archive, selector_archive, checkpoint, shrink, squad_data, tmp_pat
         shutil.copytree(selector_archive(name).parent, tmp_path / "runs" / name)
     for name in ("train.json", "dev.json", "hotpot_train.jsonl.gz", "part-1.jsonl", "part-2.jsonl"):
         write_lines(tmp_path / name, records()[:4])
+    articles = [
+        {"context": question.paragraphs[0].text, "question": question.text, "answers": ["the"]}
+        for question in sample()[:3]
+    ]
+    write_lines(tmp_path / "covidqa.jsonl", articles)
     for dataset in ("wikihop", "2wiki", "musique"):
         (tmp_path / dataset).mkdir()
         for path in DATA.glob(f"{dataset}_*"):
@@ -95,7 +110,9 @@ def run_command(line, folder, monkeypatch):
         commands = re.findall(r"\.venv/bin/(allennlp .*)", recipe)
         assert commands
         for command in commands:
-            run_command(command.replace("--recover", "--force"), folder, monkeypatch)
+            # Only a checkpoint on a hub can be pinned, as in tests/stored.
+            command = command.replace("--recover", "--force").replace("--adapters", "")
+            run_command(command, folder, monkeypatch)
     elif words[:2] == ["python", "-m"]:
         monkeypatch.setattr(sys, "argv", [*words[2:], *SMALLER.get(words[2], [])])
         importlib.import_module(words[2]).main()

@@ -14,6 +14,7 @@ from mhqa_plugin.documents import list_files
 from mhqa_plugin.errors import RecordError
 from mhqa_plugin.explain.cited_answer import cited_answer
 from mhqa_plugin.retrieval.index import is_index
+from mhqa_plugin.stored.location import DEFAULT
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -23,7 +24,7 @@ def configure(parser: ArgumentParser) -> None:
         metavar="SOURCE ... [QUESTION]",
         help="folders, files or an index, and then a question in quotes; without one, a prompt",
     )
-    parser.add_argument("--model", dest="archive", required=True, help="a trained model")
+    parser.add_argument("--model", dest="archive", default=DEFAULT, help=f"by default, {DEFAULT}")
     parser.add_argument("--json", action="store_true", help="print the line that `predict` writes")
     parser.add_argument("--retriever", default="breadth_first", help="or bm25, or your own")
     parser.add_argument("--reranker", help="a cross-encoder, for questions in other words")

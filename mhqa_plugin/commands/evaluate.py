@@ -59,6 +59,9 @@ def _count_every_question(args: Namespace) -> None:
         for option, off in (("max_instances", None), ("skip_bad_records", False)):
             if config.get(block, {}).get(option):
                 overrides[f"{block}.{option}"] = off
+    for block in {"data_loader", "validation_data_loader"} - asked.keys():
+        if (config.get(block) or {}).get("corpus"):
+            overrides[f"{block}.corpus"] = None
     args.overrides = json.dumps(overrides | asked)
     apply_corpus(args, config)
 

@@ -1,15 +1,12 @@
 """Opens the configs and archives that a command names, with short errors."""
 
 import json
-import tarfile
-import zlib
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
 from allennlp.common import Params
 from allennlp.common.checks import ConfigurationError, check_for_gpu
-from allennlp.common.file_utils import cached_path
 from allennlp.common.params import parse_overrides, with_overrides
 from allennlp.data import DatasetReader
 
@@ -19,6 +16,7 @@ from mhqa_plugin.errors import InputError
 from mhqa_plugin.predictors import QuestionPredictor
 from mhqa_plugin.readers import QuestionReader
 from mhqa_plugin.retrieval.index import is_index
+from mhqa_plugin.stored.opening import stored_config
 
 
 def is_config(path: str) -> bool:
@@ -44,18 +42,7 @@ def reader_of_config(path: str, overrides: str, training: bool = False) -> Quest
 def archived_config(archive: str, overrides: str, cuda_device: int) -> dict[str, Any]:
     """An archive's own config, after a quick check of all that `load_archive` will be given."""
     check_for_gpu(cuda_device)
-    path = Path(cached_path(archive))
-    try:
-        if path.is_dir():
-            config = json.loads((path / "config.json").read_bytes())
-        else:
-            with tarfile.open(path, "r:gz") as members:
-                member: Any = next(m for m in members if Path(m.name) == Path("config.json"))
-                stream: Any = members.extractfile(member)
-                config = json.load(stream)
-    except (OSError, EOFError, ValueError, StopIteration, tarfile.TarError, zlib.error) as error:
-        cause = str(error) or "it has no config.json"
-        raise InputError(f"{archive} is not a usable model archive: {cause}.") from error
+    config = stored_config(archive)
     try:
         with_overrides(config, parse_overrides(overrides))
     except (RuntimeError, ValueError) as error:

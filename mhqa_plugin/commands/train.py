@@ -14,6 +14,7 @@ from mhqa_plugin.corpus.reading import read_questions, require_labels
 from mhqa_plugin.corpus.records import PARSERS
 from mhqa_plugin.corpus.sources import STANDARD_INPUT, resolve
 from mhqa_plugin.errors import InputError
+from mhqa_plugin.training.fine_tuning import spell_out
 
 logger = logging.getLogger(__name__)
 
@@ -35,6 +36,7 @@ def check_folder_name(name: str) -> None:
 
 def _train(args: Namespace) -> None:
     config = read_config(args.param_path, args.overrides).as_dict(quiet=True)
+    spell_out(config)
     check_folder_name(args.serialization_dir)
     if config.get("data_loader", {}).get("type") == "mhqa":
         _check_data(config, args.force and Path(args.serialization_dir).exists())
@@ -49,7 +51,8 @@ def _check_data(config: dict[str, Any], replaces_a_run: bool) -> None:
         # The loader would find a bad record only after --force, or inside a worker process.
         if (replaces_a_run or "distributed" in config) and path != STANDARD_INPUT:
             dataset = reader.get("type") if reader.get("type") in PARSERS else None
-            skips, needs_context = reader.get("skip_bad_records"), not reader.get("retriever")
+            skips = reader.get("skip_bad_records")
+            needs_context = not (reader.get("retriever") or config["data_loader"].get("corpus"))
             questions = read_questions(path, dataset, skips, require_labels, needs_context)
             consume(questions, reader.get("max_instances"))
     if _SAMPLE in str(paths["validation"]) and _SAMPLE not in str(paths["train"]):

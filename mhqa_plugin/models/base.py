@@ -1,4 +1,4 @@
-"""What all our models share: metrics, and loading from an archive alone."""
+"""What all our models share: metrics, loading from an archive alone, and starting from one."""
 
 from collections.abc import Mapping, Sequence
 from os import PathLike
@@ -7,9 +7,10 @@ from typing import Any
 from allennlp.common import Params
 from allennlp.common.checks import ConfigurationError
 from allennlp.data import Vocabulary
-from allennlp.models import Model
+from allennlp.models import Model, load_archive
 
 from mhqa_plugin.metrics import QuestionScores
+from mhqa_plugin.modules.adapters import merge_adapters
 from mhqa_plugin.modules.layers import Gate
 
 
@@ -47,6 +48,28 @@ class QuestionModel(Model):
         """Give the best guess in place of "no answer". Most models do nothing else anyway."""
 
     @classmethod
+    def from_params(cls, params: Params, *args: Any, **extras: Any) -> Model:
+        """`start_from` names a trained model of the same build, whose weights this one takes."""
+        start = params.pop("start_from", None)
+        model = super().from_params(params, *args, **extras)
+        if start is not None:
+            model._take_weights(start)
+        return model
+
+    def _take_weights(self, start: str) -> None:
+        theirs, state = load_archive(start).model.state_dict(), self.state_dict()
+        ours = {key.replace(".base_layer.", "."): key for key in state if ".lora_" not in key}
+        unlike = ours.keys() ^ theirs.keys() or {
+            name for name, key in ours.items() if state[key].shape != theirs[name].shape
+        }
+        if unlike:
+            raise ConfigurationError(
+                f"This model and {start} differ in {len(unlike)} weights, such as {min(unlike)}. "
+                "training_configs/fine_tune.jsonnet takes the archive's own settings."
+            )
+        self.load_state_dict({key: theirs[name] for name, key in ours.items()}, strict=False)
+
+    @classmethod
     def _load(
         cls,
         config: Params,
@@ -62,7 +85,9 @@ class QuestionModel(Model):
             raise ConfigurationError("int8 runs on a CPU. Leave out either int8 or the GPU.")
         # The archive has all the weights, so the checkpoint is neither fetched nor needed.
         config["model"]["encoder"]["load_weights"] = False
+        config["model"].pop("start_from", None)
         model = super()._load(config, serialization_dir, weights_file, cuda_device)
+        merge_adapters(model)
         if int8:
             model.use_int8()
         if always_answer:

@@ -18,6 +18,10 @@ class Adapters(FromParams):
         if self.rank < 1:
             raise ConfigurationError(f"The adapters' rank must be at least 1, not {self.rank}.")
 
+    @property
+    def scale(self) -> float:
+        return self.alpha / self.rank
+
     def add_to(self, transformer: nn.Module) -> None:
         import peft  # Slow to import, and a ready model answers without it.
 
@@ -32,9 +36,9 @@ class Adapters(FromParams):
         peft.inject_adapter_in_model(config, transformer)
 
 
-def merge_adapters(transformer: nn.Module) -> None:
+def merge_adapters(model: nn.Module) -> None:
     """Puts a plain linear layer in the place of each adapted one."""
-    for name, module in list(transformer.named_modules()):
+    for name, module in list(model.named_modules()):
         if hasattr(module, "lora_A"):
             module.merge()
-            transformer.set_submodule(name, module.get_base_layer().requires_grad_())
+            model.set_submodule(name, module.get_base_layer().requires_grad_())

@@ -93,6 +93,7 @@ class Encoder(nn.Module, Registrable):
             self.markers = nn.Parameter(drawn)
         if frozen_layers is not None:
             checkpoints.freeze_lower_layers(self.transformer, frozen_layers)
+        self.adapters = adapters
         if adapters is not None:
             adapters.add_to(self.transformer)
         if frozen:

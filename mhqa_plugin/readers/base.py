@@ -43,6 +43,7 @@ class QuestionReader(DatasetReader):
     dataset: str
     # False for the readers that train a selector.
     builds_graphs = True
+    teaches_no_answer = False
     retriever: Retriever | None = None
 
     def __init__(

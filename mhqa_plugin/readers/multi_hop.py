@@ -28,6 +28,8 @@ class MultiHopReader(HotpotReader):
     has its own. Their order is the selector's, in training too. docs/chains.md explains the rest.
     """
 
+    teaches_no_answer = True
+
     def __init__(
         self,
         model_name: str,

@@ -86,8 +86,20 @@ def _by_confidence(verdicts: Sequence[Verdict]) -> dict[str, float]:
         )
         for share in SHARES
     }
+    scores["calibration_error"] = _calibration_error(ranked)
     yes, no = (sorted(v.confidence or 0 for v in ranked if v.has_answer == side) for side in (1, 0))
     if yes and no:  # The chance that a question with an answer ranks above one without.
         beaten = fmean((bisect_left(no, value) + bisect_right(no, value)) / 2 for value in yes)
         scores["confidence_auc"] = beaten / len(no)
     return scores
+
+
+def _calibration_error(verdicts: Sequence[Verdict]) -> float:
+    """The mean gap between confidence and the share that is right, in ten bins of equal width."""
+    gaps = map_reduce(
+        verdicts,
+        lambda verdict: min(int(10 * (verdict.confidence or 0)), 9),
+        lambda verdict: (verdict.confidence or 0) - verdict.guess_is_right,
+        math.fsum,
+    )
+    return math.fsum(map(abs, gaps.values())) / len(verdicts)

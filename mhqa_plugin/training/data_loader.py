@@ -14,9 +14,11 @@ from allennlp.data import Batch, DataLoader, DatasetReader, Instance, Vocabulary
 from allennlp.nn.util import move_to_device
 from more_itertools import chunked, map_reduce
 
+from mhqa_plugin.corpus.derived import UNANSWERABLE
 from mhqa_plugin.corpus.sources import Source
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.readers import QuestionReader
+from mhqa_plugin.retrieval import BreadthFirstRetriever
 from mhqa_plugin.scoring import score_question
 from mhqa_plugin.scoring.selection import score_selection
 from mhqa_plugin.training.mixture import check_weights, interleaved, weighted_places
@@ -41,7 +43,8 @@ class QuestionDataLoader(DataLoader):
 
     `data_path` may map names to data sets. `weights` then says how often an epoch takes each one's
     records. `derive` adds training records that are made from the others, some by `writer`; see
-    docs/chains.md.
+    docs/chains.md. With `corpus`, this run retrieves each record's paragraphs from there, and its
+    archive does not, as it would with a retriever in the reader.
     """
 
     def __init__(
@@ -56,11 +59,14 @@ class QuestionDataLoader(DataLoader):
         weights: dict[str, float] | None = None,
         derive: dict[str, float] | None = None,
         writer: QuestionWriter | None = None,
+        corpus: str | None = None,
     ) -> None:
         if not isinstance(reader, QuestionReader):
             raise ConfigurationError(f"The mhqa data loader cannot use {type(reader).__name__}.")
         if batch_size < 1:
             raise ConfigurationError(f"batch_size must be at least 1, not {batch_size}.")
+        if corpus is not None:
+            reader.retriever = BreadthFirstRetriever(corpus)
         self.reader = reader
         self.batch_size = batch_size
         self.seed = seed
@@ -117,7 +123,11 @@ class QuestionDataLoader(DataLoader):
             parts = map_reduce(self._questions, itemgetter(0), itemgetter(1))
             with self.reader.cache.kept_in(self._cache_file):
                 for name, part in parts.items():
-                    self._questions += [(name, pack(q)) for q in derived_from(part, self._deriver)]
+                    self._questions += [
+                        (name, pack(question))
+                        for question in derived_from(part, self._deriver)
+                        if self.reader.teaches_no_answer or question.labels != UNANSWERABLE
+                    ]
         self._training, self._examples = True, None
 
     def shard(self, rank: int, world_size: int) -> None:

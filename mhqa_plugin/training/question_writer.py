@@ -49,7 +49,7 @@ class QuestionWriter(FromParams):
     """`writer`, an instruction-tuned T5, asks about one sentence. `answerer`, a SQuAD 2 checkpoint,
     labels the question from the paragraph, with an answer or none, and it is kept if that is sure.
 
-    Both run on the CPU, in bfloat16.
+    Both run on the CPU.
     """
 
     def __init__(self, writer: str, answerer: str) -> None:
@@ -62,13 +62,13 @@ class QuestionWriter(FromParams):
     @cached_property
     def _writer(self) -> tuple[Any, Any]:
         name = self._names[0]
-        model = AutoModelForSeq2SeqLM.from_pretrained(name, dtype=torch.bfloat16)
+        model = AutoModelForSeq2SeqLM.from_pretrained(name, dtype=torch.float32)
         return AutoTokenizer.from_pretrained(name), model
 
     @cached_property
     def _answerer(self) -> tuple[Any, Any]:
         name = self._names[1]
-        model = AutoModelForQuestionAnswering.from_pretrained(name, dtype=torch.bfloat16)
+        model = AutoModelForQuestionAnswering.from_pretrained(name, dtype=torch.float32)
         return AutoTokenizer.from_pretrained(name), model
 
     def write(

@@ -22,6 +22,22 @@ def test_every_paragraph_that_holds_the_answer_is_removed():
         assert derived.answer_removed(parse_record(record(answer=answer))) is None
 
 
+def test_only_the_sentences_that_hold_the_answer_are_removed():
+    question = derived.sentence_removed(parse_record(record()))
+    assert question.paragraphs[2].sentences == ["Salzburg is a city in Austria."]
+    assert (len(question.paragraphs), question.labels.answers) == (3, ())
+    in_a_title = derived.sentence_removed(parse_record(record(answer="Salzburg")))
+    assert titles(in_a_title) == ["Mozart", "Vienna"]
+    assert "Salzburg" not in in_a_title.paragraphs[0].text
+
+
+def test_steps_follow_one_another_and_keep_the_labels():
+    (question,) = derived.Deriver({"lower_case untitled": 1}).variants([parse_record(record())])
+    assert question.text == "which river flows through the city where mozart was born"
+    assert titles(question) == [None] * 3
+    assert (question.labels.answers, question.labels.facts) == (("Salzach",), ((0, 1), (2, 1)))
+
+
 def test_a_hop_is_removed_with_its_copies():
     question = parse_record(record(context=record()["context"] * 2))
     left = {tuple(titles(derived.hop_removed(question, Random(seed)))) for seed in range(9)}

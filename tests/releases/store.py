@@ -55,6 +55,11 @@ ARCHIVES_SINCE_2 = {
     name: f"(import 'fixtures/{name}.jsonnet') + {NARROW} + {{ model+: {{ hidden_dim: 16 }} }}"
     for name in ("multi_hop", "wikihop_mentions")
 }
+ARCHIVES_SINCE_3 = {
+    "multi_hop_adapters": ARCHIVES_SINCE_2["multi_hop"]
+    + """ + { cues:: true, dataset_reader+: { option_cues: true, keep_sentences: 2 },
+        model+: { option_cues: true, encoder+: { adapters: { rank: 2 } } } }"""
+}
 # Without dropout, the resumed run does not depend on torch's random numbers.
 INTERRUPTED = f"""{BFR} + {{
     epochs:: 2,
@@ -151,10 +156,13 @@ def main():
         for name, source in STAGES.items():
             train(name, source)
         outputs = {"torch": torch.__version__, "predictions": {}}
-        sources = ARCHIVES | ARCHIVES_SINCE_2
+        sources = ARCHIVES | ARCHIVES_SINCE_2 | ARCHIVES_SINCE_3
         for name in sys.argv[1:] or sources:
             archive = shutil.copy(train(name, sources[name]), target / f"{name}.tar.gz")
             outputs["predictions"][name] = helpers.predict(archive, data_of(name))
+        helpers.succeed("mhqa", "save", archive, "-o", "saved")
+        pack(target / "saved.tar.gz", "saved")
+        outputs["predictions"]["saved"] = helpers.predict("saved", data_of(name))
         if not sys.argv[1:]:
             store_the_rest(target, outputs)
     (target / "outputs.json.gz").write_bytes(gzip.compress(json.dumps(outputs).encode()))

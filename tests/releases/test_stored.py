@@ -22,7 +22,7 @@ WHOLE = [folder for folder in FORMATS if (folder / "names.json").exists()]
 ARCHIVES = [
     pytest.param(folder, name, id=f"{folder.name}-{name}")
     for folder in FORMATS
-    for name in store.ARCHIVES | store.ARCHIVES_SINCE_2
+    for name in store.ARCHIVES | store.ARCHIVES_SINCE_2 | store.ARCHIVES_SINCE_3
     if (folder in WHOLE and name in store.ARCHIVES) or (folder / f"{name}.tar.gz").exists()
 ]
 
@@ -141,3 +141,10 @@ def test_every_option_of_the_released_configs_takes_a_step(stored, shrink, tmp_p
         if not options <= seen:
             take_a_step(config, tmp_path / f"run{number}")
         seen |= options
+
+
+@pytest.mark.parametrize("stored", FORMATS[2:], indirect=True, ids=lambda path: path.name)
+def test_a_saved_folder(stored, outputs, tmp_path):
+    unpack(stored / "saved.tar.gz", tmp_path)
+    data = store.data_of("hotpot")
+    assert_as_recorded(predict("saved", data), outputs["predictions"]["saved"], data)

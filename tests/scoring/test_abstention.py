@@ -1,6 +1,7 @@
 import json
 from itertools import product
 from random import Random
+from statistics import fmean
 
 import pytest
 
@@ -46,6 +47,7 @@ def test_squad_2(tmp_path):
         "accuracy_at_50": 1 / 2,
         "accuracy_at_75": 2 / 3,
         "confidence_auc": 3 / 4,
+        "calibration_error": (0.1 + 0.7 + 0.5 + 0.1) / 4,
     }
     assert {name: scores[name] for name in expected} == pytest.approx(expected)
 
@@ -80,6 +82,13 @@ def test_auc_counts_pairs_and_nothing_depends_on_order(seed):
     wins = [(a > b) + (a == b) / 2 for (a, x), (b, y) in product(rows, rows) if x > y]
     scores = abstention_scores(verdicts)
     assert scores["confidence_auc"] == pytest.approx(sum(wins) / len(wins))
+    bins = [[row for row in rows if min(int(10 * row[0]), 9) == tenth] for tenth in range(10)]
+    gaps = [
+        len(own) / 30 * abs(fmean(v for v, _ in own) - fmean(right for _, right in own))
+        for own in bins
+        if own
+    ]
+    assert scores["calibration_error"] == pytest.approx(sum(gaps))
     assert abstention_scores(random.sample(verdicts, 30)) == pytest.approx(scores)
 
 

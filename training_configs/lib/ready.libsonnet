@@ -5,7 +5,7 @@
   batch_size:: 6,
   encoder_lr:: 3e-4,
   // The folder with the five training files.
-  data:: error 'Set `data` to the folder that holds the training files.',
+  data:: std.extVar('MHQA_DATA'),
   frozen_layers:: 0,
 
   train_data_path: {
@@ -48,7 +48,6 @@
     weights: { musique: 1.5 },
   },
   trainer+: {
-    precision: 'bf16',
     optimizer+: {
       parameter_groups: [
         [['encoder\\.transformer\\.'], { lr: $.encoder_lr }],

@@ -1,0 +1,25 @@
+"""Save a model as a folder with a card, to share on huggingface.co."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from mhqa_plugin.commands.loading import archived_config
+from mhqa_plugin.stored import card
+from mhqa_plugin.stored.saving import save_folder
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("archive", help="a trained model")
+    parser.add_argument("-o", "--output", type=Path, required=True, help="the folder to fill")
+    parser.add_argument(
+        "--adapters",
+        action="store_true",
+        help="store only the difference from the public checkpoint, which is fetched on first use",
+    )
+    parser.add_argument("--overrides", default="", help="JSON that overrides the config")
+
+
+def run(args: Namespace) -> None:
+    archived_config(args.archive, args.overrides, -1)
+    save_folder(args.archive, args.output, args.adapters, args.overrides)
+    print(f"Saved. Read and complete {args.output / card.FILE} before you share the folder.")

@@ -1,0 +1,58 @@
+"""Has AllenNLP load every kind of model that we store, and train on from it."""
+
+from functools import wraps
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from mhqa_plugin.compat.hooks import after_import
+from mhqa_plugin.stored.opening import opened
+
+
+@after_import("allennlp.models.archival")
+def load_any_kind(module: Any) -> None:
+    """A ready model, or a saved folder, goes wherever an archive does."""
+    load = module.load_archive
+
+    @wraps(load)
+    def load_archive(
+        archive_file: Any, cuda_device: int = -1, overrides: Any = "", weights_file: Any = None
+    ) -> Any:
+        with opened(archive_file) as model:
+            return load(model.folder, cuda_device, overrides, weights_file or model.weights)
+
+    module.load_archive = load_archive
+
+
+@after_import("allennlp.nn.util")
+def read_safetensors(module: Any) -> None:
+    read = module.read_state_dict
+
+    @wraps(read)
+    def read_state_dict(path: Any, *args: Any, **kwargs: Any) -> Any:
+        from mhqa_plugin.stored.weights import read_weights
+
+        is_saved = Path(path).suffix == ".safetensors"
+        return read_weights(Path(path)) if is_saved else read(path, *args, **kwargs)
+
+    module.read_state_dict = read_state_dict
+
+
+@after_import("allennlp.training.util")
+def prepare_each_run(module: Any) -> None:
+    """Every run passes here before its config is written, also one started from Python."""
+    create = module.create_serialization_dir
+
+    @wraps(create)
+    def create_serialization_dir(
+        params: Any, serialization_dir: Any, recover: bool, force: bool
+    ) -> None:
+        fine_tuning = import_module("mhqa_plugin.training.fine_tuning")
+        fine_tuning.spell_out(params.params)
+        if force:
+            replacing = import_module("mhqa_plugin.training.replacing")
+            replacing.check_replaceable(params.params, Path(serialization_dir))
+        create(params, serialization_dir, recover, force)
+        fine_tuning.take_bundle(params.params, Path(serialization_dir))
+
+    module.create_serialization_dir = create_serialization_dir

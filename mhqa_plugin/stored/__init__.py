@@ -1,0 +1,1 @@
+"""Finds, opens and saves models: archives, run folders, saved folders and the ready ones."""

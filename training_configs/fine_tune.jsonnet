@@ -1,0 +1,22 @@
+// Trains a finished model further on your own records. Set train_data_path; see docs/models.md.
+(import 'lib/experiment.libsonnet') + {
+  // A ready model, or any archive.
+  start:: 'mhqa:base',
+  // A folder, file or index, for records that come without their paragraphs.
+  corpus:: null,
+  epochs:: 2,
+  batch_size:: 4,
+  encoder_lr:: 2e-4,
+  new_layer_lr:: 2e-4,
+
+  train_data_path: self.sample('hotpot_train.json'),
+  validation_data_path: null,
+  dataset_reader: { type: 'from_archive' },
+  model: { type: 'from_archive', archive_file: $.start, encoder: { adapters: { rank: 16, alpha: 32 } } },
+  data_loader+: {
+    corpus: $.corpus,
+    // Records that all have an answer would teach the model never to say that there is none.
+    derive: { sentence_removed: 0.25 },
+  },
+  trainer+: { validation_metric: '-loss' },
+}
