@@ -12,7 +12,11 @@
   train_data_path: self.sample('hotpot_train.json'),
   validation_data_path: null,
   dataset_reader: { type: 'from_archive' },
-  model: { type: 'from_archive', archive_file: $.start, encoder: { adapters: { rank: 16, alpha: 32 } } },
+  model: {
+    type: 'from_archive',
+    archive_file: $.start,
+    encoder: { adapters: { rank: 16, alpha: 32, int8: true } },
+  },
   data_loader+: {
     corpus: $.corpus,
     // Records that all have an answer would teach the model never to say that there is none.

@@ -6,6 +6,8 @@ from allennlp.common import FromParams
 from allennlp.common.checks import ConfigurationError
 from torch import nn
 
+from mhqa_plugin.modules.int8_training import round_frozen_layers
+
 
 @dataclass
 class Adapters(FromParams):
@@ -13,6 +15,8 @@ class Adapters(FromParams):
 
     rank: int = 16
     alpha: float = 32.0
+    # On a CPU, train with the frozen layers in 8 bits.
+    int8: bool = False
 
     def __post_init__(self) -> None:
         if self.rank < 1:
@@ -34,6 +38,8 @@ class Adapters(FromParams):
             raise ConfigurationError("Every layer is frozen, so there is none to adapt.")
         config = peft.LoraConfig(r=self.rank, lora_alpha=self.alpha, target_modules=names)
         peft.inject_adapter_in_model(config, transformer)
+        if self.int8:
+            round_frozen_layers(transformer)
 
 
 def merge_adapters(model: nn.Module) -> None:

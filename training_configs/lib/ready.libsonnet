@@ -25,7 +25,7 @@
   model+: {
     option_cues: true,
     encoder+: {
-      adapters: { rank: 16, alpha: 32 },
+      adapters: { rank: 16, alpha: 32, int8: true },
       frozen_layers: $.frozen_layers,
       config_overrides: { attention_probs_dropout_prob: 0.0, hidden_dropout_prob: 0.0 },
     },
