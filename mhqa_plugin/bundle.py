@@ -10,6 +10,7 @@ import os
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from pathlib import Path
 
 from mhqa_plugin.errors import InputError
@@ -19,9 +20,27 @@ FOLDER = "mhqa"
 FORMAT_VERSION = 3
 
 
+# While a model is being loaded, the names in its own config.
+_SEALED: ContextVar[set[str] | None] = ContextVar("sealed", default=None)
+
+
+@contextmanager
+def sealed(names: set[str]) -> Iterator[None]:
+    """While a model loads, none of `names` is looked for outside it."""
+    token = _SEALED.set(names)
+    try:
+        yield
+    finally:
+        _SEALED.reset(token)
+
+
 @contextmanager
 def bundled(
-    serialization_dir: str | None, kind: str, source: str, write: Callable[[Path], object]
+    serialization_dir: str | None,
+    kind: str,
+    source: str,
+    write: Callable[[Path], object],
+    is_shipped: bool = False,
 ) -> Iterator[Path]:
     """Yield the folder that holds the `kind` named `source`, having `write` fill it if it is new.
 
@@ -30,8 +49,12 @@ def bundled(
     # Keyed by source, so that an override at prediction time never meets the old files.
     name = f"{kind}-{hashlib.sha256(source.encode()).hexdigest()[:12]}"
     folder = open_bundle(serialization_dir) / name if serialization_dir else None
+    loading = _SEALED.get()
+    is_inside = folder is not None and folder.exists()
+    if loading and source in loading and not (is_inside or is_shipped):
+        raise InputError(f"The model lacks its own copy of the {kind} {source!r}.")
     # A trained run takes nothing more in, or it would go on serving an override's first version.
-    if folder is None or (not folder.exists() and any(folder.parents[1].glob("*.th"))):
+    if folder is None or (not is_inside and (loading or any(folder.parents[1].glob("*.th")))):
         with tempfile.TemporaryDirectory() as scratch:
             write(Path(scratch))
             yield Path(scratch)

@@ -86,7 +86,11 @@ def _evaluate(args: Namespace) -> dict[str, float]:
                     )
                 paths = [scratch / f"{option}{place}" for place in range(len(targets))]
                 for target, path in zip(targets, paths, strict=True):
-                    inputs = (*args.input_file.split(","), *documents)
+                    inputs = (
+                        *args.input_file.split(","),
+                        *documents,
+                        *filter(None, [args.weights_file]),
+                    )
                     refuse_overwriting(target, args.archive_file, *inputs)
                     drafts.append((path, stack.enter_context(replacing(target))))
                 setattr(args, option, ",".join(map(str, paths)))

@@ -61,7 +61,8 @@ def _predict(args: Namespace) -> None:
     # These fail before the archive is loaded.
     if not args.use_dataset_reader:
         resolve(sources)
-    refuse_overwriting(args.output_file, args.archive_file, *sources, *corpus_files(args))
+    model_files = filter(None, (args.archive_file, args.weights_file))
+    refuse_overwriting(args.output_file, *model_files, *sources, *corpus_files(args))
     apply_corpus(args, archived_config(args.archive_file, args.overrides, args.cuda_device))
     args.overrides = switched_overrides(args)
     predictor = predict._get_predictor(args)

@@ -2,6 +2,7 @@
 
 import logging
 from argparse import ArgumentParser, Namespace
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from mhqa_plugin.corpus.records import PARSERS
 from mhqa_plugin.corpus.sources import STANDARD_INPUT, resolve
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.training.fine_tuning import spell_out
+from mhqa_plugin.training.replacing import check_replaceable, set_aside
 
 logger = logging.getLogger(__name__)
 
@@ -40,7 +42,11 @@ def _train(args: Namespace) -> None:
     check_folder_name(args.serialization_dir)
     if config.get("data_loader", {}).get("type") == "mhqa":
         _check_data(config, args.force and Path(args.serialization_dir).exists())
-    train.train_model_from_args(args)
+    with ExitStack() as stack:
+        if args.force and any((folder := Path(args.serialization_dir)).glob("*")):
+            check_replaceable(config, folder, args.param_path)
+            stack.enter_context(set_aside(folder))
+        train.train_model_from_args(args)
 
 
 def _check_data(config: dict[str, Any], replaces_a_run: bool) -> None:

@@ -1,18 +1,11 @@
-"""Patches to AllenNLP's plugins, commands, trainer and archives."""
+"""Patches to AllenNLP's plugins, registry, commands and trainer."""
 
-import shutil
-import tarfile
-import tempfile
-import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from difflib import get_close_matches
 from importlib import import_module
-from pathlib import PureWindowsPath
 from types import SimpleNamespace, UnionType
 from typing import Any, Union
 
 from mhqa_plugin.compat.hooks import after_import
-from mhqa_plugin.errors import InputError
 
 
 @after_import("allennlp.common.plugins")
@@ -88,32 +81,7 @@ def use_current_amp(module: Any) -> None:
     )
 
 
-def _plain_member(member: tarfile.TarInfo) -> tarfile.TarInfo:
-    path = PureWindowsPath(member.name)  # It splits at either slash.
-    if path.anchor or ".." in path.parts or not (member.isfile() or member.isdir()):
-        raise tarfile.TarError(f"{member.name!r} is a link, or lies outside the destination")
-    return member
-
-
-@after_import("allennlp.models.archival")
-def extract_safely(module: Any) -> None:
-    """A member named `../x` would be written outside the temporary folder."""
-
-    @contextmanager
-    def extracted_archive(archive_file: str, cleanup: bool = True) -> Iterator[str]:
-        folder = tempfile.mkdtemp()
-        try:
-            with tarfile.open(archive_file, "r:gz") as archive:
-                # Python 3.11 has extraction filters only from 3.11.4 on.
-                archive.extraction_filter = getattr(tarfile, "data_filter", None)
-                archive.extractall(folder, map(_plain_member, archive))
-        except (tarfile.TarError, EOFError, zlib.error) as error:
-            shutil.rmtree(folder)
-            raise InputError(f"{archive_file} is not a usable model archive: {error}.") from error
-        try:
-            yield folder
-        finally:
-            if cleanup:
-                shutil.rmtree(folder, ignore_errors=True)
-
-    module.extracted_archive = extracted_archive
+@after_import("allennlp.common.registrable")
+def suggest_without_nltk(module: Any) -> None:
+    """Its ImportError would take the place of the message about an unregistered name."""
+    module._get_suggestion = lambda name, known: next(iter(get_close_matches(name, known)), None)

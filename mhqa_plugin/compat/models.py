@@ -1,12 +1,45 @@
-"""Has AllenNLP load every kind of model that we store, and train on from it."""
+"""Has AllenNLP load every kind of model that we store, as data, and train on from it."""
 
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import wraps
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from mhqa_plugin import bundle
 from mhqa_plugin.compat.hooks import after_import
+from mhqa_plugin.errors import InputError
+from mhqa_plugin.stored import trust
 from mhqa_plugin.stored.opening import opened
+from mhqa_plugin.stored.unpacking import unpack
+
+
+class UnusableModel(InputError, RuntimeError):
+    """Also a RuntimeError, which AllenNLP raises for weights that do not fit."""
+
+
+@after_import("allennlp.models.archival")
+def extract_safely(module: Any) -> None:
+    """A member named `../x` would be written outside the temporary folder."""
+
+    @contextmanager
+    def extracted_archive(archive_file: str, cleanup: bool = True) -> Iterator[str]:
+        folder = tempfile.mkdtemp()
+        try:
+            unpack(archive_file, folder)
+        except BaseException:
+            shutil.rmtree(folder)
+            raise
+        try:
+            yield folder
+        finally:
+            if cleanup:
+                shutil.rmtree(folder, ignore_errors=True)
+
+    module.extracted_archive = extracted_archive
 
 
 @after_import("allennlp.models.archival")
@@ -18,10 +51,32 @@ def load_any_kind(module: Any) -> None:
     def load_archive(
         archive_file: Any, cuda_device: int = -1, overrides: Any = "", weights_file: Any = None
     ) -> Any:
-        with opened(archive_file) as model:
-            return load(model.folder, cuda_device, overrides, weights_file or model.weights)
+        with (
+            opened(archive_file) as model,
+            bundle.sealed(trust.strings_in(model.config)),
+        ):
+            try:
+                return load(model.folder, cuda_device, overrides, weights_file or model.weights)
+            except (InputError, module.ConfigurationError):
+                raise
+            except Exception as error:  # Each library has its own for a damaged file.
+                cause = " ".join(f"{type(error).__name__}: {error}".split())[:400]
+                raise UnusableModel(f"{archive_file} could not be loaded: {cause}") from error
 
     module.load_archive = load_archive
+
+
+@after_import("allennlp.common.registrable")
+def import_nothing_for_a_model(module: Any) -> None:
+    registrable = module.Registrable
+    resolve = registrable.resolve_class_name.__func__
+
+    def resolve_class_name(cls: type, name: str) -> Any:
+        if name not in registrable._registry[cls]:
+            trust.check_class_name(name, cls)
+        return resolve(cls, name)
+
+    registrable.resolve_class_name = classmethod(resolve_class_name)
 
 
 @after_import("allennlp.nn.util")

@@ -82,5 +82,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[TextIO]:
 def refuse_overwriting(output: str | None, *inputs: str) -> None:
     if output and Path(output).is_file():
         for name in inputs:
-            if any(Path(output).samefile(path) for path in local_files(name)):
+            # Standard input may be a file that the shell has redirected.
+            paths = local_files("/dev/stdin" if name == STANDARD_INPUT else name)
+            if any(Path(output).samefile(path) for path in paths):
                 raise InputError(f"{output} is also an input. Name another output file.")

@@ -1,5 +1,6 @@
 """What all our models share: metrics, loading from an archive alone, and starting from one."""
 
+import inspect
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import Any
@@ -20,6 +21,8 @@ class QuestionModel(Model):
     default_predictor = "mhqa"
 
     def __init__(self, vocab: Vocabulary, **kwargs: Any) -> None:
+        if unknown := kwargs.keys() - inspect.signature(super().__init__).parameters.keys():
+            raise ConfigurationError(f"The model has no option {', '.join(sorted(unknown))}.")
         super().__init__(vocab, **kwargs)
         self.scores = QuestionScores()
 

@@ -21,7 +21,7 @@ def encoder_config(model_name: str, serialization_dir: str | None, **overrides: 
         transformers.AutoConfig.from_pretrained(model_name).save_pretrained(folder)
 
     with bundled(serialization_dir, "encoder", model_name, write) as folder:
-        config = transformers.AutoConfig.from_pretrained(folder)
+        config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
     # Only decoders have a cache, and checkpointing warns of it.
     config.update({"use_cache": False, **overrides})
     return config
@@ -41,7 +41,7 @@ def _without_load_report() -> Iterator[None]:
 def build_transformer(kind: Any, model_name: str, config: Any, load_weights: bool) -> Any:
     """`kind` is one of transformers' Auto classes. Half-precision checkpoints load as float32."""
     if not load_weights:
-        return kind.from_config(config, dtype=torch.float32)
+        return kind.from_config(config, dtype=torch.float32, trust_remote_code=False)
     with _without_load_report():
         model, report = kind.from_pretrained(
             model_name, config=config, dtype=torch.float32, output_loading_info=True

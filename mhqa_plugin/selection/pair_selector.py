@@ -24,11 +24,13 @@ def stored_weights(
 ) -> Any:
     """The JSON of a shipped file or of the user's, which from then on travels in the archive."""
 
+    shipped = home / f"{weights}.json"
+
     def write(folder: Path) -> None:
-        shipped = home / f"{weights}.json"
         shutil.copyfile(shipped if shipped.exists() else weights, folder / "weights.json")
 
-    with bundled(serialization_dir, kind, weights, write) as folder:
+    is_shipped = shipped in home.iterdir()
+    with bundled(serialization_dir, kind, weights, write, is_shipped) as folder:
         text = (folder / "weights.json").read_bytes()
     try:
         return json.loads(text)

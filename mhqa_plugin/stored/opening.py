@@ -1,26 +1,31 @@
 """Opens a model of any kind as a folder that AllenNLP can load."""
 
-import json
+import io
 import shutil
 import tarfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
+from mhqa_plugin import bundle
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.stored import checksums
 from mhqa_plugin.stored.location import Name, locate
+from mhqa_plugin.stored.trust import checked_config
+from mhqa_plugin.stored.unpacking import plain_members
 
 CONFIG = "config.json"
 SAVED_WEIGHTS = "weights.safetensors"
+_MAX_CONFIG_BYTES = 10**7
 
 
 class Opened(NamedTuple):
     folder: Path
     weights: Path
+    config: dict[str, Any]
 
 
 def _place(name: Name) -> Path:
@@ -35,19 +40,22 @@ def opened(name: Name) -> Iterator[Opened]:
     """What is unpacked or copied lasts as long as the block."""
     from allennlp.models import archival
 
-    path = _place(name)
-    if not path.is_dir():
-        with archival.extracted_archive(path) as folder:
-            yield Opened(Path(folder), Path(archival.get_weights_path(folder)))
-    elif (path / checksums.FILE).exists() or (path / SAVED_WEIGHTS).exists():
-        # AllenNLP writes a lock beside the vocabulary, and an install may be read-only.
-        with TemporaryDirectory() as folder:
+    folder = path = _place(name)
+    with ExitStack() as stack:
+        if not path.is_dir():
+            folder = Path(stack.enter_context(archival.extracted_archive(path)))
+        weights = Path(archival.get_weights_path(folder))
+        if (path / checksums.FILE).exists() or (path / SAVED_WEIGHTS).exists():
+            # AllenNLP writes a lock beside the vocabulary, and an install may be read-only.
+            folder, weights = Path(stack.enter_context(TemporaryDirectory())), path / SAVED_WEIGHTS
             for member in set(checksums.verified_files(path)) - {SAVED_WEIGHTS}:
-                Path(folder, member).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(path / member, Path(folder, member))
-            yield Opened(Path(folder), path / SAVED_WEIGHTS)
-    else:
-        yield Opened(path, Path(archival.get_weights_path(path)))
+                (folder / member).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(path / member, folder / member)
+        if not (folder / CONFIG).is_file():
+            raise InputError(f"{name} is not a usable model archive: it has no {CONFIG}.")
+        for of_encoder in folder.glob(f"{bundle.FOLDER}/encoder-*/{CONFIG}"):
+            checked_config(of_encoder.read_bytes(), name)
+        yield Opened(folder, weights, checked_config((folder / CONFIG).read_bytes(), name))
 
 
 def stored_config(name: Name) -> dict[str, Any]:
@@ -55,11 +63,11 @@ def stored_config(name: Name) -> dict[str, Any]:
     path = _place(name)
     try:
         if path.is_dir():
-            return json.loads((path / CONFIG).read_bytes())
-        with tarfile.open(path, "r:gz") as members:
-            member: Any = next(m for m in members if Path(m.name) == Path(CONFIG))
-            stream: Any = members.extractfile(member)
-            return json.load(stream)
-    except (OSError, EOFError, ValueError, StopIteration, tarfile.TarError, zlib.error) as error:
+            return checked_config((path / CONFIG).read_bytes(), name)
+        with tarfile.open(path, "r:gz") as archive:
+            member = next(m for m in plain_members(archive) if Path(m.name) == Path(CONFIG))
+            stream: Any = archive.extractfile(member) or io.BytesIO()
+            return checked_config(stream.read(_MAX_CONFIG_BYTES), name)
+    except (OSError, EOFError, StopIteration, tarfile.TarError, zlib.error) as error:
         cause = str(error) or f"it has no {CONFIG}"
         raise InputError(f"{name} is not a usable model archive: {cause}.") from error

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from allennlp.common.checks import ConfigurationError
-from allennlp.models import Model
+from allennlp.models import Model, load_archive
 
 from mhqa_plugin import bundle
 from mhqa_plugin.models.base import QuestionModel
@@ -51,6 +51,9 @@ def take_bundle(config: Config, serialization_dir: Path) -> None:
     """The new run gets the tokenizer and selector of the model that it starts from."""
     model, target = config.get("model"), serialization_dir / bundle.FOLDER
     if isinstance(model, dict) and model.get("start_from") and not target.exists():
+        # Worker processes build from the copied config, and would not know it for a stranger's.
+        if "distributed" in config:
+            load_archive(model["start_from"])
         with opened(model["start_from"]) as start:
             bundle.open_bundle(str(start.folder))
             shutil.copytree(start.folder / bundle.FOLDER, target)

@@ -1,7 +1,10 @@
 """What `allennlp train --force` may delete."""
 
 import os
+import shutil
+import tempfile
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -20,18 +23,35 @@ _READ = {
 }
 
 
-def check_replaceable(config: dict[str, Any], folder: Path) -> None:
+def check_replaceable(config: dict[str, Any], folder: Path, *others: str) -> None:
     """Only an earlier run, and none that holds what the new one reads."""
     if not (folder.is_dir() and any(folder.iterdir())):
         return
     if not all((folder / name).is_file() for name in ("config.json", "meta.json")):
         raise InputError(f"{folder} is not a training run, so --force will not delete it.")
-    for name in _inputs(config):
+    for name in (*_inputs(config), *others):
         for path in [name] if os.path.exists(name) else local_files(name):
             if Path(path).resolve().is_relative_to(folder.resolve()):
                 raise InputError(
                     f"--force would delete {path}, which this run reads. Name another folder."
                 )
+
+
+@contextmanager
+def set_aside(folder: Path) -> Iterator[None]:
+    """Moves a run away. It comes back if the new one fails before it has any weights."""
+    folder = folder.resolve()
+    aside = Path(tempfile.mkdtemp(prefix=f"{folder.name}.replaced-", dir=folder.parent))
+    folder.rename(aside / "run")
+    try:
+        yield
+    except BaseException:
+        if not any(folder.glob("*.th")):
+            shutil.rmtree(folder, ignore_errors=True)
+            (aside / "run").rename(folder)
+        shutil.rmtree(aside)
+        raise
+    shutil.rmtree(aside)
 
 
 def _inputs(value: Any, is_read: bool = False) -> Iterator[str]:

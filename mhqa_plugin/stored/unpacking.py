@@ -1,0 +1,49 @@
+"""Unpacks a model.tar.gz that may be damaged, or made to do harm."""
+
+import gzip
+import os
+import tarfile
+import zlib
+from collections.abc import Iterator
+from pathlib import PureWindowsPath
+
+from mhqa_plugin.errors import InputError
+
+DEFAULT_MEGABYTES = 20_000
+MAX_MEMBERS = 10_000
+# A tar file ends in a few blocks of zeros.
+_MAX_PADDING = 2**20
+
+
+def _size_limit() -> int:
+    given = os.environ.get("MHQA_ARCHIVE_MB", "").strip() or str(DEFAULT_MEGABYTES)
+    if not given.isdecimal():
+        raise InputError(f"MHQA_ARCHIVE_MB must be a whole number of megabytes, not {given!r}.")
+    return int(given) * 10**6
+
+
+def plain_members(archive: tarfile.TarFile) -> Iterator[tarfile.TarInfo]:
+    """Each is checked from its header, before its content is read."""
+    left = _size_limit()
+    for number, member in enumerate(archive, 1):
+        path = PureWindowsPath(member.name)  # It splits at either slash.
+        if path.anchor or ".." in path.parts or not (member.isfile() or member.isdir()):
+            raise tarfile.TarError(f"{member.name!r} is a link, or lies outside the destination")
+        if (left := left - member.size) < 0:
+            raise tarfile.TarError("it unpacks to more than MHQA_ARCHIVE_MB allows")
+        if number > MAX_MEMBERS:
+            raise tarfile.TarError(f"it has more than {MAX_MEMBERS} files")
+        yield member
+
+
+def unpack(path: str | os.PathLike[str], folder: str) -> None:
+    try:
+        with gzip.open(path) as stream, tarfile.open(fileobj=stream, mode="r:") as archive:
+            # Python 3.11 has extraction filters only from 3.11.4 on.
+            archive.extraction_filter = getattr(tarfile, "data_filter", None)
+            archive.extractall(folder, plain_members(archive))
+            # gzip compares its checksum only at the very end, which tarfile never reads.
+            if len(stream.read(_MAX_PADDING + 1)) > _MAX_PADDING:
+                raise tarfile.TarError("it goes on after its last file")
+    except (tarfile.TarError, gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"{path} is not a usable model archive: {error}.") from error
