@@ -14,7 +14,7 @@ class Adapters(FromParams):
     """On every linear layer of a transformer that is not frozen. B starts at zero."""
 
     rank: int = 16
-    alpha: float = 32.0
+    alpha: int = 32
     # On a CPU, train with the frozen layers in 8 bits.
     int8: bool = False
 

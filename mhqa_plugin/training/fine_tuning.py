@@ -31,7 +31,7 @@ def spell_out(config: Config) -> None:
         model["start_from"] = start
         for block in ("dataset_reader", "validation_dataset_reader"):
             if _is_from_archive(config.get(block)):
-                reader = old.get(block, old["dataset_reader"])
+                reader = old.get(block) or old["dataset_reader"]
                 kept = {key: value for key, value in reader.items() if key not in _OF_THE_OLD_DATA}
                 config[block] = _laid_over(kept, config[block])
     elif isinstance(encoder := model.get("encoder"), dict) and (
