@@ -60,7 +60,7 @@ def train_and_score(config: Params, questions: list[Question]) -> list[list[floa
     predictor = QuestionPredictor(run.model, reader)
     predictions = predictor.predict_questions([question.unlabelled() for question in questions])
     scores = map(score_question, predictions, questions)
-    return [[row[metric] for metric in METRICS] for row in scores]
+    return [[row.get(metric, np.nan) for metric in METRICS] for row in scores]
 
 
 def scores_of(system: str, seed: int, args: argparse.Namespace) -> list[list[float]]:
@@ -100,11 +100,13 @@ def main() -> None:
         system: np.array([scores_of(system, seed, args) for seed in args.seeds])
         for system in args.systems
     }
-    joint = {system: values[..., -1].mean(0) for system, values in scores.items()}
+    # 2WikiMultihopQA and MuSiQue have no joint figure, and are compared by answer F1.
+    column = 0 if any(np.isnan(values).any() for values in scores.values()) else -1
+    joint = {system: values[..., column].mean(0) for system, values in scores.items()}
     for system, values in scores.items():
         means = zip(METRICS, 100 * values.mean((0, 1)), strict=True)
         print(f"{system}: " + ", ".join(f"{name} {mean:.1f}" for name, mean in means))
-        print("  joint_f1 by seed:", *(100 * values[..., -1].mean(1)).round(1))
+        print(f"  {METRICS[column]} by seed:", *(100 * values[..., column].mean(1)).round(1))
         for other in ("none", "bfr"):
             if other != system and other in joint:
                 print(f"  less {other}:", common.with_interval([*joint[system] - joint[other]]))

@@ -19,6 +19,8 @@ logger = logging.getLogger(__name__)
 Item = TypeVar("Item")
 
 DEFAULT_MEGABYTES = 1000
+# So many bytes of a checksum precede each value.
+_SUM = 8
 
 
 def size_limit() -> int:
@@ -42,9 +44,18 @@ def _code() -> str:
     return digest_of_files(Path(__file__).parent.rglob("*.py"))
 
 
-def _as_json(result: Any) -> str:
+def _checksum(key: bytes, value: bytes) -> bytes:
+    return hashlib.sha256(key + value).digest()[:_SUM]
+
+
+def _is_intact(key: Any, value: Any) -> bool:
+    are_bytes = isinstance(key, bytes) and isinstance(value, bytes)
+    return are_bytes and value[:_SUM] == _checksum(key, value[_SUM:])
+
+
+def _as_json(result: Any) -> bytes:
     """A component may count in NumPy's or torch's integers."""
-    return json.dumps(result, default=operator.index)
+    return json.dumps(result, default=operator.index).encode()
 
 
 def _trim(database: sqlite3.Connection, limit: int) -> None:
@@ -100,10 +111,16 @@ class ResultCache:
             hashlib.sha256(json.dumps([settings, content(item)]).encode()).digest()
             for item in items
         ]
-        found = dict(self._execute("SELECT key, value FROM results WHERE key = ?", zip(keys)))
+        rows = self._execute(
+            "SELECT key, CAST(value AS BLOB) FROM results WHERE key = ?", zip(keys)
+        )
+        found = {key: value[_SUM:] for key, value in rows if _is_intact(key, value)}
+        if len(found) < len(dict(rows)):
+            logger.warning("The cache %s had damaged results, which are made anew.", self._path)
         if missing := {k: item for k, item in zip(keys, items, strict=True) if k not in found}:
             new = dict(zip(missing, map(_as_json, compute([*missing.values()])), strict=True))
-            self._execute("INSERT OR REPLACE INTO results VALUES (?, ?)", new.items())
+            summed = ((key, _checksum(key, value) + value) for key, value in new.items())
+            self._execute("INSERT OR REPLACE INTO results VALUES (?, ?)", summed)
             found |= new
         return [json.loads(found[key]) for key in keys]
 
@@ -116,13 +133,13 @@ class ResultCache:
             with closing(sqlite3.connect(self._path, timeout=60)) as database:
                 database.execute("PRAGMA synchronous = OFF")
                 database.execute(
-                    "CREATE TABLE IF NOT EXISTS results (key BLOB PRIMARY KEY, value TEXT)"
+                    "CREATE TABLE IF NOT EXISTS results (key BLOB PRIMARY KEY, value BLOB)"
                 )
                 with database:
                     results = [found for row in rows for found in database.execute(statement, row)]
                 _trim(database, self._limit)
                 return results
-        except (OSError, sqlite3.Error) as error:
+        except (OSError, UnicodeError, sqlite3.Error) as error:
             logger.warning("Going on without the cache %s: %s", self._path, error)
             self._path = None
             return []

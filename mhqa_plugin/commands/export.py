@@ -2,8 +2,9 @@
 
 import json
 from argparse import ArgumentParser, Namespace
-from collections import Counter
 from typing import Any
+
+from more_itertools import all_equal, map_reduce
 
 from mhqa_plugin.corpus.files import refuse_overwriting, replacing
 from mhqa_plugin.corpus.records import PARSERS
@@ -42,10 +43,11 @@ def run(args: Namespace) -> None:
     predictions = list(read_predictions(args.predictions))
     if not predictions:
         raise InputError(f"{args.predictions}: the file has no predictions.")
-    ((commonest, count),) = Counter(line["id"] for line in predictions).most_common(1)
     # MuSiQue-Full gives each id to a question with an answer, and to one without.
-    if count > (2 if args.dataset == "musique" else 1):
-        raise InputError(f"{args.predictions}: the id {commonest} occurs {count} times.")
+    most = 2 if args.dataset == "musique" else 1
+    for name, own in map_reduce(predictions, lambda line: line["id"]).items():
+        if len(own) > most and not all_equal(own):
+            raise InputError(f"{args.predictions}: the id {name} occurs {len(own)} times.")
     seen = next((line["dataset"] for line in predictions if "dataset" in line), "hotpot")
     with replacing(args.output) as stream:
         for value in leaderboard_values(predictions, args.dataset or seen):

@@ -11,6 +11,7 @@ from allennlp.common.params import parse_overrides, with_overrides
 from allennlp.data import DatasetReader
 
 from mhqa_plugin.api import NOT_OVER_A_CORPUS, load, with_switches
+from mhqa_plugin.commands.settings import check_settings
 from mhqa_plugin.documents import list_files
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.predictors import QuestionPredictor
@@ -25,7 +26,9 @@ def is_config(path: str) -> bool:
 
 def read_config(path: str, overrides: str) -> Params:
     try:
-        return Params.from_file(path, overrides)
+        config = Params.from_file(path, overrides)
+        check_settings(path)
+        return config
     except (RuntimeError, ValueError) as error:  # From jsonnet, or an override of an unknown key.
         raise ConfigurationError(f"{path} with its overrides is not valid: {error}") from error
 

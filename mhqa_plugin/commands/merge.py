@@ -4,24 +4,48 @@ import json
 from argparse import ArgumentParser, Namespace
 from itertools import zip_longest
 from pathlib import Path
+from typing import Any
 
 from mhqa_plugin.corpus.files import file_values, refuse_overwriting, replacing
 from mhqa_plugin.errors import InputError
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("shards", nargs="+", help="the outputs of shards 1/N to N/N, in that order")
+    parser.add_argument("shards", nargs="+", help="the outputs of shards 1/N to N/N")
     parser.add_argument("-o", "--output", required=True, help="the file to write")
+
+
+def _mark(shard: str) -> Any:
+    """None for an empty file, and () for one from a release that marked no shards."""
+    if not Path(shard).is_file():  # A pipe can be read only once.
+        return ()
+    for first in file_values(shard, shard):
+        return first.get("shard", ()) if isinstance(first, dict) else ()
+    return None
+
+
+def _in_order(shards: list[str]) -> list[str]:
+    marks = {shard: _mark(shard) for shard in shards}
+    if not any(marks.values()):
+        return shards
+    # With fewer records than shards, the last ones are empty.
+    filled = [shard for shard in shards if marks[shard] is not None]
+    wanted = [[part, len(shards)] for part in range(1, len(filled) + 1)]
+    found = [next((shard for shard in filled if marks[shard] == mark), "") for mark in wanted]
+    if not all(found):
+        given = ", ".join(f"{shard} is {marks[shard] or 'unmarked'}" for shard in filled)
+        raise InputError(f"These are not the shards 1/N to N/N, each once: {given}.")
+    return found + [shard for shard in shards if shard not in filled]
 
 
 def run(args: Namespace) -> None:
     refuse_overwriting(args.output, *args.shards)
     if len({Path(shard).resolve() for shard in args.shards}) < len(args.shards):
         raise InputError("A shard is named twice.")
-    ended = None
+    ended, shards = None, _in_order(args.shards)
     with replacing(args.output) as stream:
-        for row in zip_longest(*(file_values(shard, shard) for shard in args.shards)):
-            for shard, line in zip(args.shards, row, strict=True):
+        for row in zip_longest(*(file_values(shard, shard) for shard in shards)):
+            for shard, line in zip(shards, row, strict=True):
                 if line is None:
                     ended = ended or shard
                 elif not isinstance(line, dict):
@@ -29,4 +53,5 @@ def run(args: Namespace) -> None:
                 elif ended:
                     raise InputError(f"{ended} ends too early. Are the shards whole and in order?")
                 else:
+                    line.pop("shard", None)
                     print(json.dumps(line), file=stream)

@@ -81,7 +81,9 @@ def _predict(args: Namespace) -> None:
         # A bar would be torn by answers printed to the same terminal.
         hidden = not args.silent and sys.stdout.isatty()
         for _, prediction in Tqdm.tqdm(results, desc="answering", unit="question", disable=hidden):
-            line = predictor.dump_line(prediction)
+            line = predictor.dump_line(
+                {**prediction, **({"shard": args.shard} if args.shard else {})}
+            )
             for stream in streams:
                 stream.write(line)
     bad_records.exit_if_any()

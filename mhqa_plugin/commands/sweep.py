@@ -8,7 +8,6 @@ from contextlib import redirect_stdout
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import torch
 from allennlp.commands.train import train_model
 from allennlp.common import Params
 
@@ -22,6 +21,7 @@ from mhqa_plugin.corpus.files import replacing
 from mhqa_plugin.corpus.sources import resolve
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.scoring.table import comparison_table
+from mhqa_plugin.training.device import chosen_device
 
 _NAME = re.compile(r"[\w-]+")
 
@@ -65,9 +65,7 @@ def _check_unchanged(config: Params, folder: Path) -> None:
 
 def _predictions(config: Params, folder: Path, args: Namespace) -> Path:
     """Trains, unless that is done, and answers the questions, unless that is."""
-    device = config["trainer"].get("cuda_device", None)
-    if device is None:
-        device = 0 if torch.cuda.is_available() else -1
+    device = chosen_device(config["trainer"].get("cuda_device", None))
     # An interrupted run leaves an archive too, of its best epoch so far.
     finished = folder / "finished"
     if not finished.exists():

@@ -1,5 +1,6 @@
 """`allennlp train`, with short errors and an early look at the data."""
 
+import json
 import logging
 from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from allennlp.commands import Subcommand, train
+from allennlp.common.params import parse_overrides
 from more_itertools import consume
 
 from mhqa_plugin.commands.common import with_short_errors
@@ -27,6 +29,7 @@ _SAMPLE = "fixtures/data/"
 class Train(train.Train):
     def add_subparser(self, parser: Any) -> ArgumentParser:
         subparser = super().add_subparser(parser)
+        subparser.add_argument("--seed", type=int, help="set every seed of the run")
         subparser.set_defaults(func=with_short_errors(_train))
         return subparser
 
@@ -38,6 +41,10 @@ def check_folder_name(name: str) -> None:
 
 def _train(args: Namespace) -> None:
     config = read_config(args.param_path, args.overrides).as_dict(quiet=True)
+    if args.seed is not None:
+        args.overrides = _with_seed(args.overrides, config, args.seed)
+    elif config.get("data_loader", {}).get("seed") not in (None, config.get("random_seed")):
+        logger.warning("data_loader.seed is not random_seed. --seed sets all the seeds at once.")
     spell_out(config)
     check_folder_name(args.serialization_dir)
     if config.get("data_loader", {}).get("type") == "mhqa":
@@ -47,6 +54,15 @@ def _train(args: Namespace) -> None:
             check_replaceable(config, folder, args.param_path)
             stack.enter_context(set_aside(folder))
         train.train_model_from_args(args)
+
+
+def _with_seed(overrides: str, config: dict[str, Any], seed: int) -> str:
+    given = parse_overrides(overrides)
+    given |= dict.fromkeys(("random_seed", "numpy_seed", "pytorch_seed"), seed)
+    if config.get("data_loader", {}).get("type") == "mhqa":
+        given = {key: value for key, value in given.items() if not key.startswith("data_loader.")}
+        given["data_loader"] = config["data_loader"] | {"seed": seed}
+    return json.dumps(given)
 
 
 def _check_data(config: dict[str, Any], replaces_a_run: bool) -> None:

@@ -1,5 +1,6 @@
 """Patches to AllenNLP's plugins, registry, commands and trainer."""
 
+import logging
 from difflib import get_close_matches
 from importlib import import_module
 from types import SimpleNamespace, UnionType
@@ -85,3 +86,10 @@ def use_current_amp(module: Any) -> None:
 def suggest_without_nltk(module: Any) -> None:
     """Its ImportError would take the place of the message about an unregistered name."""
     module._get_suggestion = lambda name, known: next(iter(get_close_matches(name, known)), None)
+
+
+@after_import("allennlp.common.registrable")
+@after_import("allennlp.common.plugins")
+def start_quietly(module: Any) -> None:
+    """Every start would list the plugins, and each name that we register anew."""
+    module.logger.addFilter(lambda record: record.levelno != logging.INFO)

@@ -34,6 +34,7 @@ class _Stage:
         self.key = digest_of_files([path]), torch.__version__, transformers.__version__
         self.model = archive.model.eval()
         self.reader = archive.validation_dataset_reader
+        self.fitted_margin = float(getattr(self.model, "margin", 0))
 
 
 # `load_archive` builds two readers, which can share one network.
@@ -140,17 +141,17 @@ class CascadeSelector(LearnedSelector):
     ) -> None:
         super().__init__(archive, batch_size, serialization_dir)
         self._num_paragraphs = num_paragraphs
-        if margin is not None:
-            self._stage.model.margin.fill_(margin)
+        self._margin = self._stage.fitted_margin if margin is None else margin
         # How many questions the network has been asked about.
         self.num_reranked = 0
 
     @property
     def cache_key(self) -> object:
-        return self._stage.key, self._num_paragraphs, self._stage.model.margin.item()
+        return self._stage.key, self._num_paragraphs, self._margin
 
     def select_batch(self, questions: Sequence[Question]) -> list[Selection]:
-        reader, margin = self._stage.reader, self._stage.model.margin.item()
+        # Another selector, with a margin of its own, may share the network.
+        reader, margin = self._stage.reader, self._stage.model.margin.fill_(self._margin).item()
         scored = [reader.pair_selector.score_pairs(question) for question in questions]
         selections = [grow_selection(pairs.chains, self._num_paragraphs) for pairs in scored]
         close = [place for place, pairs in enumerate(scored) if pairs.margin < margin]

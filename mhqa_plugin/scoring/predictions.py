@@ -4,6 +4,8 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
+from more_itertools import all_equal, map_reduce
+
 from mhqa_plugin.corpus import Question, fields
 from mhqa_plugin.corpus.files import file_values
 from mhqa_plugin.corpus.labels import parse_facts
@@ -81,8 +83,16 @@ def _checked(line: Mapping[str, Any]) -> StoredLine:
 
 
 def paired(questions: Sequence[Question], predictions: Iterable[StoredLine]) -> list[Prediction]:
-    """Each question's prediction, or {} where it has none. Repeated ids pair up in order."""
+    """Each question's prediction, or {} where it has none.
+
+    A question that is given twice, as in MuSiQue-Full, pairs up in order.
+    """
     waiting: dict[str, deque[Prediction]] = defaultdict(deque)
     for prediction in predictions:
         waiting[prediction["id"]].append(prediction)
+    for name, own in map_reduce(questions, lambda question: question.id).items():
+        if not all_equal(question.text for question in own):
+            raise InputError(f"Several questions have the id {name}. Give each its own.")
+        if len(waiting[name]) > len(own) and not all_equal(waiting[name]):
+            raise InputError(f"There are differing predictions for the id {name}.")
     return [waiting[q.id].popleft() if waiting[q.id] else {} for q in questions]

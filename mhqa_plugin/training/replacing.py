@@ -11,6 +11,8 @@ from typing import Any
 from mhqa_plugin.corpus.sources import local_files
 from mhqa_plugin.errors import InputError
 
+# What `train` and `find-lr` leave behind.
+_MARKS = (("config.json", "meta.json"), ("lr-losses.png",))
 # The options of a config that name something on disk, besides those that end in `_data_path`.
 _READ = {
     "start_from",
@@ -27,7 +29,7 @@ def check_replaceable(config: dict[str, Any], folder: Path, *others: str) -> Non
     """Only an earlier run, and none that holds what the new one reads."""
     if not (folder.is_dir() and any(folder.iterdir())):
         return
-    if not all((folder / name).is_file() for name in ("config.json", "meta.json")):
+    if not any(all((folder / name).is_file() for name in marks) for marks in _MARKS):
         raise InputError(f"{folder} is not a training run, so --force will not delete it.")
     for name in (*_inputs(config), *others):
         for path in [name] if os.path.exists(name) else local_files(name):

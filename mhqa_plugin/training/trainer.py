@@ -14,6 +14,7 @@ from allennlp.common.util import int_to_device
 from allennlp.training import GradientDescentTrainer, Trainer, TrainerCallback
 
 from mhqa_plugin.training.data_loader import QuestionDataLoader
+from mhqa_plugin.training.device import chosen_device
 
 logger = logging.getLogger(__name__)
 
@@ -89,9 +90,8 @@ class QuestionTrainer(GradientDescentTrainer):
         if not isinstance(data_loader, QuestionDataLoader):
             raise ConfigurationError('The mhqa trainer needs data_loader.type to be "mhqa".')
         data_loader.start_training()
-        device = params.get("cuda_device", None)
-        if device is None:
-            device = 0 if torch.cuda.is_available() else -1
+        # Or AllenNLP would choose again, by another rule.
+        device = params["cuda_device"] = chosen_device(params.get("cuda_device", None))
         check_for_gpu(device)
         data_loader.set_target_device(int_to_device(device))
         for loader in (data_loader, extras.get("validation_data_loader")):

@@ -103,6 +103,18 @@ def test_shards_merge_into_the_whole(archive, cli, tmp_path):
     succeed("mhqa", "merge", *shards, "-o", tmp_path / "all.jsonl.gz")
     with gzip.open(tmp_path / "all.jsonl.gz") as merged:
         assert_close(list(map(json.loads, merged)), predict(archive("hotpot_bfr"), DEV))
+    succeed("mhqa", "merge", *shards[::-1], "-o", tmp_path / "swapped.jsonl")
+    whole = gzip.decompress((tmp_path / "all.jsonl.gz").read_bytes())
+    assert (tmp_path / "swapped.jsonl").read_bytes() == whole
+    (copy := tmp_path / "copy.jsonl.gz").write_bytes(shards[1].read_bytes())
+    for wrong in (shards[:2], [*shards[:2], copy]):
+        assert "each once" in cli("mhqa", "merge", *wrong, "-o", tmp_path / "no").err
+
+
+def test_unmarked_shards_merge_in_the_order_given(cli, tmp_path):
+    shards = [write_lines(tmp_path / ids, [{"id": name} for name in ids]) for ids in ("ac", "b")]
+    succeed("mhqa", "merge", *shards, "-o", tmp_path / "all")
+    assert [json.loads(line)["id"] for line in (tmp_path / "all").open()] == ["a", "b", "c"]
     assert "ends too early" in cli("mhqa", "merge", *shards[::-1], "-o", tmp_path / "no").err
 
 

@@ -96,3 +96,13 @@ def test_one_line_names_a_cascade_and_evaluate_reports_it(selector_archive, tmp_
     for archive in (model, reranker):
         succeed("evaluate", archive, DATA / "hotpot_dev.json", "--output-file", tmp_path / "m.json")
         assert json.loads((tmp_path / "m.json").read_text())["selection_recall_at_5"] == 1
+
+
+def test_two_cascades_on_one_network_keep_their_own_margins(selector_archive, tmp_path):
+    never, always = (
+        CascadeSelector(str(selector_archive("reranker")), 2, margin, 8, str(tmp_path))
+        for margin in (0, 1e9)
+    )
+    for cascade in (never, always):
+        cascade.select_batch(QUESTIONS[:3])
+    assert (never.num_reranked, always.num_reranked) == (0, 3)
