@@ -1,6 +1,6 @@
 """One-hop questions about long articles: a model, its checkpoint alone, and the model fine-tuned.
 
-Each question gets the three passages of its article that BM25 ranks first. The last articles are
+Each question gets the two passages of its article that BM25 ranks first. The last articles are
 the test, and fine-tuning takes a seeded sample of the others' questions.
 """
 
@@ -32,7 +32,7 @@ def with_passages(questions: list[Question]) -> list[dict[str, Any]]:
     for text, own in map_reduce(questions, lambda question: question.paragraphs[0].text).items():
         with TemporaryDirectory() as folder:
             Path(folder, "article.txt").write_text(text, encoding="utf-8")
-            filled = Bm25Retriever(folder, num_passages=3).fill(own)
+            filled = Bm25Retriever(folder, num_passages=2).fill(own)
         records += [
             {
                 "id": old.id,

@@ -189,6 +189,7 @@ def shrink(checkpoint, squad_data, squad_archive, selector_archive, stand_in_spa
         reader, encoder = config["dataset_reader"], config["model"].get("encoder", {})
         if config["data_loader"].pop("writer", None):  # It has tests of its own.
             config["data_loader"]["weights"] = None
+            del config["trainer"]["optimizer"]["parameter_groups"][1]  # For a checkpoint's head.
             for block in (config["data_loader"], config["trainer"]["callbacks"][-1]):
                 block["derive"] = {k: v for k, v in block["derive"].items() if "written" not in k}
         if "recognizer" in reader:

@@ -1,12 +1,17 @@
-"""Patches to AllenNLP's plugins, registry, commands and trainer."""
+"""Patches to AllenNLP's plugins, registry, commands, trainer and archives."""
 
 import logging
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 from importlib import import_module
 from types import SimpleNamespace, UnionType
 from typing import Any, Union
 
 from mhqa_plugin.compat.hooks import after_import
+from mhqa_plugin.stored.unpacking import unpack
 
 
 @after_import("allennlp.common.plugins")
@@ -93,3 +98,24 @@ def suggest_without_nltk(module: Any) -> None:
 def start_quietly(module: Any) -> None:
     """Every start would list the plugins, and each name that we register anew."""
     module.logger.addFilter(lambda record: record.levelno != logging.INFO)
+
+
+@after_import("allennlp.models.archival")
+def extract_safely(module: Any) -> None:
+    """A member named `../x` would be written outside the temporary folder."""
+
+    @contextmanager
+    def extracted_archive(archive_file: str, cleanup: bool = True) -> Iterator[str]:
+        folder = tempfile.mkdtemp()
+        try:
+            unpack(archive_file, folder)
+        except BaseException:
+            shutil.rmtree(folder)
+            raise
+        try:
+            yield folder
+        finally:
+            if cleanup:
+                shutil.rmtree(folder, ignore_errors=True)
+
+    module.extracted_archive = extracted_archive

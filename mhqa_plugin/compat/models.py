@@ -1,9 +1,5 @@
 """Has AllenNLP load every kind of model that we store, as data, and train on from it."""
 
-import shutil
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import wraps
 from importlib import import_module
 from pathlib import Path
@@ -14,32 +10,10 @@ from mhqa_plugin.compat.hooks import after_import
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.stored import trust
 from mhqa_plugin.stored.opening import opened
-from mhqa_plugin.stored.unpacking import unpack
 
 
 class UnusableModel(InputError, RuntimeError):
     """Also a RuntimeError, which AllenNLP raises for weights that do not fit."""
-
-
-@after_import("allennlp.models.archival")
-def extract_safely(module: Any) -> None:
-    """A member named `../x` would be written outside the temporary folder."""
-
-    @contextmanager
-    def extracted_archive(archive_file: str, cleanup: bool = True) -> Iterator[str]:
-        folder = tempfile.mkdtemp()
-        try:
-            unpack(archive_file, folder)
-        except BaseException:
-            shutil.rmtree(folder)
-            raise
-        try:
-            yield folder
-        finally:
-            if cleanup:
-                shutil.rmtree(folder, ignore_errors=True)
-
-    module.extracted_archive = extracted_archive
 
 
 @after_import("allennlp.models.archival")

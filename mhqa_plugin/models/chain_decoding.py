@@ -23,7 +23,7 @@ class ChainDecoder(SpanDecoder):
     """The chain is the answer's paragraph and those whose chance exceeds `chain_threshold`, four
     at most. Its evidence is each one's sentences above `support_threshold`, or else its best.
 
-    Below `min_answerable`, the answer is none.
+    Below `min_answerable`, the answer is none. `answerable_shift` moves that chance's log-odds.
     """
 
     def __init__(
@@ -32,12 +32,14 @@ class ChainDecoder(SpanDecoder):
         support_threshold: float = 0.5,
         chain_threshold: float = 0.5,
         min_answerable: float = 0.5,
+        answerable_shift: float = 0.0,
     ) -> None:
         super().__init__(max_answer_tokens, support_threshold=support_threshold)
         if not (0 <= chain_threshold <= 1 and 0 <= min_answerable <= 1):
             raise ConfigurationError("chain_threshold and min_answerable must be from 0 to 1.")
         self._chain_threshold = chain_threshold
         self._min_answerable = min_answerable
+        self._answerable_shift = answerable_shift
         self.abstains = True
 
     def decode_chains(
@@ -60,7 +62,7 @@ class ChainDecoder(SpanDecoder):
             "in_chain": in_chain,
             "support_if_in_chain": columns["support"],
             "support": columns["support"] * in_chain,
-            **calibration(features)._asdict(),
+            **calibration(features, self._answerable_shift)._asdict(),
         }
         return self._lines(columns, readings), features
 

@@ -19,7 +19,7 @@ class Calibration(nn.Module):
     """Two logistic regressions on x, which is the answerable logit, the log-odds of the guess, and
     the four `answer_signs`:
 
-        answerable = sigmoid(a . [x; 1])        right = answerable * sigmoid(b . [x; 1])
+        answerable = sigmoid(a . [x; 1] + shift)        right = answerable * sigmoid(b . [x; 1])
 
     Until the `calibrate_confidence` callback fits a and b, they pass the first two through.
     """
@@ -30,8 +30,9 @@ class Calibration(nn.Module):
         super().__init__()
         self.register_buffer("weights", torch.eye(2, 7))
 
-    def forward(self, features: Tensor) -> Chances:
+    def forward(self, features: Tensor, shift: float = 0.0) -> Chances:
         """Takes x, (batch_size, 6), and returns both chances."""
         whole = nn.functional.pad(features, (0, 1), value=1.0).unsqueeze(1)
-        answerable, right = (whole * self.weights).sum(-1).sigmoid().unbind(-1)
-        return Chances(answerable, answerable * right)
+        first, second = (whole * self.weights).sum(-1).unbind(-1)
+        answerable = (first + shift).sigmoid()
+        return Chances(answerable, answerable * second.sigmoid())

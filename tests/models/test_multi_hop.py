@@ -1,6 +1,7 @@
 """What a user of the multi_hop model sees: no answer, the model's own chain, and the path."""
 
 import json
+import math
 
 import pytest
 import torch
@@ -129,3 +130,14 @@ def test_an_edges_influence_is_the_slope_of_the_answers_log_chance():
 
         slope = (log_chance(0.02) - log_chance(-0.02)) / 0.04
     assert abs(slope) > 1e-3 and influence[i, j].item() == pytest.approx(slope, rel=0.1)
+
+
+def test_the_shift_moves_the_odds_of_an_answer_and_nothing_else(archive):
+    given, shift = (archive("multi_hop"), DATA / "hotpot_dev.json"), {"answerable_shift": -1}
+    shifted = predict(*given, "-o", json.dumps({"model.decoder": shift}))
+    for old, new in zip(predict(*given), shifted, strict=True):
+        chance = old["answerable"]
+        expected = chance / (chance + math.e * (1 - chance))
+        assert new["answerable"] == pytest.approx(expected, abs=1e-4)
+        assert new["confidence"] == pytest.approx(old["confidence"] * expected / chance, abs=1e-4)
+        assert new["best_guess"] == old["best_guess"]
