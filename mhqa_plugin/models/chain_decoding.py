@@ -23,7 +23,8 @@ class ChainDecoder(SpanDecoder):
     """The chain is the answer's paragraph and those whose chance exceeds `chain_threshold`, four
     at most. Its evidence is each one's sentences above `support_threshold`, or else its best.
 
-    Below `min_answerable`, the answer is none. `answerable_shift` moves that chance's log-odds.
+    Below `min_answerable`, or over a corpus `min_answerable_retrieved`, the answer is none.
+    `answerable_shift` moves that chance's log-odds.
     """
 
     def __init__(
@@ -33,12 +34,15 @@ class ChainDecoder(SpanDecoder):
         chain_threshold: float = 0.5,
         min_answerable: float = 0.5,
         answerable_shift: float = 0.0,
+        min_answerable_retrieved: float | None = None,
     ) -> None:
         super().__init__(max_answer_tokens, support_threshold=support_threshold)
-        if not (0 <= chain_threshold <= 1 and 0 <= min_answerable <= 1):
+        retrieved = min_answerable if min_answerable_retrieved is None else min_answerable_retrieved
+        if not all(0 <= value <= 1 for value in (chain_threshold, min_answerable, retrieved)):
             raise ConfigurationError("chain_threshold and min_answerable must be from 0 to 1.")
         self._chain_threshold = chain_threshold
         self._min_answerable = min_answerable
+        self._min_retrieved = retrieved
         self._answerable_shift = answerable_shift
         self.abstains = True
 
@@ -82,7 +86,8 @@ class ChainDecoder(SpanDecoder):
         line["best_guess"] = guess
         line["answerable"] = rounded(row["answerable"]) if guess else 0.0
         line["confidence"] = rounded(row["right"]) if guess else 0.0
-        if not guess or (self.abstains and line["answerable"] < self._min_answerable):
+        least = self._min_retrieved if reading.question.retrieved else self._min_answerable
+        if not guess or (self.abstains and line["answerable"] < least):
             line["answer"], line["answer_type"] = "", "none"
             line["answer_span"] = line["answer_title_span"] = line["answer_context_span"] = None
         return line

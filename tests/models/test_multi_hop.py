@@ -141,3 +141,10 @@ def test_the_shift_moves_the_odds_of_an_answer_and_nothing_else(archive):
         assert new["answerable"] == pytest.approx(expected, abs=1e-4)
         assert new["confidence"] == pytest.approx(old["confidence"] * expected / chance, abs=1e-4)
         assert new["best_guess"] == old["best_guess"]
+
+
+def test_a_corpus_can_have_a_threshold_of_its_own(archive):
+    decoder = {"min_answerable": 1, "min_answerable_retrieved": 0}
+    model = load(archive("multi_hop"), overrides={"model.decoder": decoder})
+    assert model.answer("Who leads it?", ["Ada leads it."]).type == "none"
+    assert model.over(DATA.parent / "documents").ask("Who leads the Hull Team?").type == "span"

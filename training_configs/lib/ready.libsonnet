@@ -24,6 +24,8 @@
   },
   model+: {
     option_cues: true,
+    // Chosen on dev records 501 to 900; see docs/results.md.
+    decoder+: { answerable_shift: -0.6, min_answerable_retrieved: 0.15 },
     encoder+: {
       adapters: { rank: 16, alpha: 32, int8: true },
       frozen_layers: $.frozen_layers,
