@@ -14,6 +14,7 @@ from allennlp.common import Params
 
 from benchmarks import common, cross_chunk, generated, gpu, speed
 from benchmarks.memoised import MemoisedEncoder
+from benchmarks.one_hop import checkpoint_answers
 from benchmarks.plain_models import Ranker, Reader
 from benchmarks.steps import TimedTraining
 from mhqa_plugin.corpus import parse_record
@@ -109,3 +110,10 @@ def test_importing_a_benchmark_leaves_logging_alone(monkeypatch, caplog):
     importlib.reload(common)
     assert "ALLENNLP_LOG_LEVEL" not in os.environ
     assert logging.getLogger().level == logging.INFO
+
+
+def test_the_checkpoint_alone_answers_from_the_passages(checkpoint):
+    questions = sample()[:3]
+    answers = checkpoint_answers(checkpoint("roberta", answers=True), questions)
+    for answer, question in zip(answers, questions, strict=True):
+        assert answer and any(answer in paragraph.text for paragraph in question.paragraphs)

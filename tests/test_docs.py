@@ -25,7 +25,8 @@ INSTALLS = ("make test", "make lint", "pip install", "pip wheel", "python -m spa
 DUMP = "enwiki-20171001-pages-meta-current-withlinks-abstracts.tar.bz2"
 SMALLER = {
     "benchmarks.large_corpus": ["--passages", "20"],
-    "benchmarks.one_hop": ["--test-articles", "1", "--train-questions", "2"],
+    # The stand-ins' encoder has no checkpoint; tests/test_benchmarks.py runs that system.
+    "benchmarks.one_hop": ["--test-articles", "1", "--systems", "model", "fine_tuned"],
     "benchmarks.retrieval": ["--records", "2"],
     "benchmarks.cross_chunk": ["--train", "4", "--test", "4"],
     "benchmarks.wikihop_cv": ["--folds", "2", "--reasoners", "bfr"],
