@@ -23,6 +23,7 @@ from mhqa_plugin.prediction import PredictionLine, Span, Trace, place_of
 from mhqa_plugin.predictors import QuestionPredictor
 from mhqa_plugin.retrieval import Retriever
 from mhqa_plugin.stored.location import DEFAULT
+from mhqa_plugin.training.device import chosen_device
 
 Paragraphs = Mapping[str, str | Sequence[str]] | Sequence[Any] | str
 Corpus = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
@@ -192,7 +193,7 @@ def with_int8(overrides: str | dict[str, Any]) -> str:
 
 def load(
     archive: str | os.PathLike[str] = DEFAULT,
-    cuda_device: int = -1,
+    cuda_device: int | None = -1,
     overrides: str | dict[str, Any] = "",
     int8: bool = False,
     always_answer: bool = False,
@@ -200,8 +201,10 @@ def load(
     """Load a ready model, a `model.tar.gz`, a run or saved folder, or `hf://OWNER/REPO`.
 
     `int8` is faster on a CPU. With `always_answer`, the best guess takes the place of "none".
+    A `cuda_device` of None takes a GPU if there is one that works.
     """
     import_plugins()
+    cuda_device = -1 if int8 and cuda_device is None else chosen_device(cuda_device)
     if int8 or always_answer:
         overrides = with_switches(overrides, int8=int8, always_answer=always_answer)
     loaded = load_archive(archive, cuda_device=cuda_device, overrides=overrides)

@@ -4,7 +4,6 @@ import hashlib
 import json
 import logging
 import operator
-import os
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -12,7 +11,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-from mhqa_plugin.errors import InputError
+from mhqa_plugin.errors import megabytes_in
 
 logger = logging.getLogger(__name__)
 
@@ -25,10 +24,7 @@ _SUM = 8
 
 def size_limit() -> int:
     """In bytes."""
-    given = os.environ.get("MHQA_CACHE_MB", "").strip() or str(DEFAULT_MEGABYTES)
-    if not given.isdecimal():
-        raise InputError(f"MHQA_CACHE_MB must be a whole number of megabytes, not {given!r}.")
-    return int(given) * 10**6
+    return megabytes_in("MHQA_CACHE_MB", DEFAULT_MEGABYTES)
 
 
 def digest_of_files(paths: Iterable[Path]) -> str:

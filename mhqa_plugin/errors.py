@@ -1,5 +1,7 @@
 """Errors that a user can mend. The command line prints them without a traceback."""
 
+import os
+
 
 class InputError(ValueError):
     """A file, record or archive cannot be used. The message names it and says why."""
@@ -11,6 +13,14 @@ class RecordError(InputError):
     def __init__(self, message: str, record_id: str | None = None) -> None:
         super().__init__(message)
         self.record_id = record_id
+
+
+def megabytes_in(variable: str, default: int) -> int:
+    """A limit that the environment may set, in bytes."""
+    given = os.environ.get(variable, "").strip() or str(default)
+    if not given.isdecimal():
+        raise InputError(f"{variable} must be a whole number of megabytes, not {given!r}.")
+    return int(given) * 10**6
 
 
 def first_line(error: BaseException) -> str:

@@ -121,6 +121,8 @@ class _Line(TypedDict, Generic[_Reasoning]):
     # The same with each paragraph's index, since titles can repeat.
     supporting_sentences: NotRequired[list[list[int]]]
     paragraph_indices: list[int]
+    # Whose rule scores it, and whose form `mhqa export` writes.
+    dataset: NotRequired[str]
     reasoning: _Reasoning
     # From a span model.
     answer_span: NotRequired[Span | None]

@@ -39,6 +39,17 @@ def pytest_runtest_setup(item):
         pytest.skip("fetches checkpoints; run `make test-ready`")
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    """Only the tests marked `gpu` see one. The others expect a CPU's exact figures."""
+    with pytest.MonkeyPatch.context() as patch:
+        if torch.cuda.device_count() and not item.get_closest_marker("gpu"):
+            patch.setattr(torch.cuda, "device_count", lambda: 0)
+            patch.setattr(torch.cuda, "is_available", lambda: False)
+            patch.setenv("CUDA_VISIBLE_DEVICES", "")
+        return (yield)
+
+
 @pytest.fixture(autouse=True)
 def _own_log_level():
     """Commands run in this process, and the level that one sets must not reach the next test."""

@@ -1,4 +1,6 @@
-// Longformer-base with BFR-Graph, trained as Beltagy et al. train their baseline. For a GPU.
+// Longformer-base with BFR-Graph, for a GPU. The encoder's rate, warm-up and batch are those of the
+// baseline of Beltagy et al. Unlike it, new layers have a rate of their own, gradients are clipped,
+// and validation comes after each epoch, not every 250 updates.
 // Name WikiHop's train.json and dev.json with --overrides. See docs/wikihop.md.
 (import 'lib/wikihop.libsonnet') + {
   encoder:: 'allenai/longformer-base-4096',

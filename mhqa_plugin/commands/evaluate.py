@@ -62,6 +62,10 @@ def _count_every_question(args: Namespace) -> None:
     for block in {"data_loader", "validation_data_loader"} - asked.keys():
         if (config.get(block) or {}).get("corpus"):
             overrides[f"{block}.corpus"] = None
+        # MuSiQue's script wants predictions in the order of the questions.
+        writes = args.predictions_output_file or args.auto_names in ("PREDS", "ALL")
+        if writes and (config.get(block) or {}).get("type") == "mhqa":
+            overrides[f"{block}.keep_order"] = True
     args.overrides = json.dumps(overrides | asked)
     apply_corpus(args, config)
 

@@ -16,7 +16,9 @@ from mhqa_plugin.scoring.predictions import read_predictions
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("predictions", help="from `allennlp predict`")
     parser.add_argument("output", help="the file to write")
-    parser.add_argument("--dataset", choices=list(PARSERS), help="whose form, if not HotpotQA's")
+    parser.add_argument(
+        "--dataset", choices=list(PARSERS), help="whose form, if not the lines' own"
+    )
 
 
 def leaderboard_values(predictions: list[StoredLine], dataset: str) -> list[dict[str, Any]]:
@@ -43,12 +45,13 @@ def run(args: Namespace) -> None:
     predictions = list(read_predictions(args.predictions))
     if not predictions:
         raise InputError(f"{args.predictions}: the file has no predictions.")
+    seen = next((line["dataset"] for line in predictions if "dataset" in line), "hotpot")
+    dataset = args.dataset or seen
     # MuSiQue-Full gives each id to a question with an answer, and to one without.
-    most = 2 if args.dataset == "musique" else 1
+    most = 2 if dataset == "musique" else 1
     for name, own in map_reduce(predictions, lambda line: line["id"]).items():
         if len(own) > most and not all_equal(own):
             raise InputError(f"{args.predictions}: the id {name} occurs {len(own)} times.")
-    seen = next((line["dataset"] for line in predictions if "dataset" in line), "hotpot")
     with replacing(args.output) as stream:
-        for value in leaderboard_values(predictions, args.dataset or seen):
+        for value in leaderboard_values(predictions, dataset):
             print(json.dumps(value), file=stream)

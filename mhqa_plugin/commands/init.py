@@ -1,10 +1,10 @@
 """Copy training_configs/ and fixtures/ out of the install."""
 
 import filecmp
-import shutil
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from mhqa_plugin.corpus.files import replacing
 from mhqa_plugin.errors import InputError
 
 _FOLDERS = ("training_configs", "fixtures")
@@ -29,7 +29,7 @@ def run(args: Namespace) -> None:
             raise InputError(f"{target} exists and differs, so nothing was copied.")
     for target, source in targets.items():
         if not target.exists():
-            target.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(source, target)
+            with replacing(target) as stream:
+                stream.buffer.write(source.read_bytes())
     config = args.directory / "fixtures" / "hotpot_bfr.jsonnet"
     print(f"Copied {len(targets)} files. Try: allennlp train {config} -s runs/tiny")

@@ -18,6 +18,7 @@ from mhqa_plugin.predictors import QuestionPredictor
 from mhqa_plugin.readers import QuestionReader
 from mhqa_plugin.retrieval.index import is_index
 from mhqa_plugin.stored.opening import stored_config
+from mhqa_plugin.training.device import chosen_device
 
 
 def is_config(path: str) -> bool:
@@ -44,7 +45,7 @@ def reader_of_config(path: str, overrides: str, training: bool = False) -> Quest
 
 def archived_config(archive: str, overrides: str, cuda_device: int) -> dict[str, Any]:
     """An archive's own config, after a quick check of all that `load_archive` will be given."""
-    check_for_gpu(cuda_device)
+    check_for_gpu(chosen_device(cuda_device))
     config = stored_config(archive)
     try:
         with_overrides(config, parse_overrides(overrides))
@@ -102,11 +103,14 @@ def apply_corpus(args: Namespace, config: dict[str, Any]) -> None:
 
 
 def add_model_options(parser: ArgumentParser) -> None:
-    parser.add_argument("--cuda-device", type=int, default=-1, help="id of the GPU to use")
+    parser.add_argument(
+        "--cuda-device", type=int, help="a GPU's id, or -1; by default a GPU that works"
+    )
     parser.add_argument("--overrides", default="", help="JSON that overrides the config")
     add_switches(parser)
 
 
 def load_predictor(args: Namespace) -> QuestionPredictor:
-    apply_corpus(args, archived_config(args.archive, args.overrides, args.cuda_device))
-    return load(args.archive, args.cuda_device, switched_overrides(args)).predictor
+    device = -1 if args.int8 and args.cuda_device is None else chosen_device(args.cuda_device)
+    apply_corpus(args, archived_config(args.archive, args.overrides, device))
+    return load(args.archive, device, switched_overrides(args)).predictor

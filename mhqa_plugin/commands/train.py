@@ -45,6 +45,8 @@ def _train(args: Namespace) -> None:
         args.overrides = _with_seed(args.overrides, config, args.seed)
     elif config.get("data_loader", {}).get("seed") not in (None, config.get("random_seed")):
         logger.warning("data_loader.seed is not random_seed. --seed sets all the seeds at once.")
+    if config.get("trainer", {}).get("num_epochs", 1) < 1:
+        raise InputError("trainer.num_epochs must be at least 1.")
     spell_out(config)
     check_folder_name(args.serialization_dir)
     if config.get("data_loader", {}).get("type") == "mhqa":

@@ -1,13 +1,15 @@
-"""Patches to AllenNLP's plugins, registry, commands, trainer and archives."""
+"""Patches to AllenNLP's plugins, registry, commands and archives."""
 
 import logging
+import os
 import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+from functools import wraps
 from importlib import import_module
-from types import SimpleNamespace, UnionType
+from types import UnionType
 from typing import Any, Union
 
 from mhqa_plugin.compat.hooks import after_import
@@ -76,17 +78,6 @@ def register_subcommands_first(module: Any) -> None:
     module.parse_args = parse_with_our_subcommands
 
 
-@after_import("allennlp.training.gradient_descent_trainer")
-def use_current_amp(module: Any) -> None:
-    """`torch.cuda.amp` is deprecated, and warns on every batch."""
-    import torch
-
-    module.amp = SimpleNamespace(
-        autocast=lambda enabled: torch.autocast("cuda", enabled=enabled),
-        GradScaler=torch.amp.GradScaler,
-    )
-
-
 @after_import("allennlp.common.registrable")
 def suggest_without_nltk(module: Any) -> None:
     """Its ImportError would take the place of the message about an unregistered name."""
@@ -119,3 +110,24 @@ def extract_safely(module: Any) -> None:
                 shutil.rmtree(folder, ignore_errors=True)
 
     module.extracted_archive = extracted_archive
+
+
+@after_import("allennlp.models.archival")
+def archive_whole_or_not_at_all(module: Any) -> None:
+    """A full disk would leave half an archive, in the place of a whole one."""
+    archive = module.archive_model
+
+    @wraps(archive)
+    def archive_model(
+        serialization_dir: Any,
+        weights: str = module._DEFAULT_WEIGHTS,
+        archive_path: Any = None,
+        include_in_archive: list[str] | None = None,
+    ) -> str:
+        target = os.fspath(archive_path or serialization_dir)
+        target = os.path.join(target, "model.tar.gz") if os.path.isdir(target) else target
+        with tempfile.TemporaryDirectory(dir=os.path.dirname(target) or ".") as scratch:
+            os.replace(archive(serialization_dir, weights, scratch, include_in_archive), target)
+        return target
+
+    module.archive_model = archive_model

@@ -30,7 +30,9 @@ def file_values(name: str, path: str) -> Iterator[Any]:
                 stream = stack.enter_context(gzip.open(stream))
             head = stream.peek(4)[:4]
             if head == b"PAR1":
-                yield from _parquet_rows(name, stream)
+                from mhqa_plugin.corpus.parquet import parquet_rows  # pyarrow is slow to import.
+
+                yield from parquet_rows(name, stream)
             elif head == b"PK\x03\x04":
                 raise InputError(
                     f"{name}: this is a zip file or a spreadsheet. Records are read from JSON, "
@@ -42,18 +44,6 @@ def file_values(name: str, path: str) -> Iterator[Any]:
                 yield from json_values(text, name)
     except (OSError, EOFError, zlib.error, UnicodeError) as error:
         raise InputError(f"{name}: cannot be read: {error}.") from error
-
-
-def _parquet_rows(name: str, stream: Any) -> Iterator[Any]:
-    import pyarrow
-    from pyarrow import parquet
-
-    try:
-        seekable = stream if stream.seekable() else io.BytesIO(stream.read())
-        for batch in parquet.ParquetFile(seekable).iter_batches(batch_size=256):
-            yield from batch.to_pylist(maps_as_pydicts="strict")
-    except pyarrow.ArrowException as error:
-        raise InputError(f"{name}: not a readable parquet file: {error}") from error
 
 
 @contextmanager

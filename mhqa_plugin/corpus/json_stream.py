@@ -22,6 +22,7 @@ _ARRAY_OF_RECORDS = re.compile(r"\[\s*\{")
 _SCALAR = r'"[^"]{0,200}"\s*:\s*(?:"[^"]{0,200}"|[\w.]+)'
 _WRAPPER_OPENS = re.compile(rf'\{{\s*(?:{_SCALAR}\s*,\s*){{0,9}}"data"\s*:\s*(?=\[)')
 _WRAPPER_CLOSES = re.compile(rf"\s*(?:,\s*{_SCALAR}\s*){{0,9}}\}}")
+_FIRST_PIECE = 2**15
 _SEPARATORS = {"\t": "TSV", ",": "CSV", ";": "CSV"}
 _TOO_LARGE = f"It is longer than the limit of {MAX_RECORD_CHARACTERS:,} characters."
 TOO_DEEP = f"It is nested deeper than the limit of {MAX_NESTING} levels."
@@ -68,22 +69,35 @@ class _Window:
         self.advance(match.start())
         return match[0][0]
 
+    def _scan(self) -> tuple[Any, int]:
+        """From a piece of the text, since each JSONDecodeError counts all the lines before it."""
+        size = _FIRST_PIECE
+        while True:
+            piece = self.text[self.position : self.position + size]
+            # What is found this near a cut may be due to the cut.
+            sure = size - 16 if len(piece) == size else size
+            try:
+                value, end = self._decoder.raw_decode(piece)
+                if end < sure:
+                    return value, self.position + end
+            except json.JSONDecodeError as error:
+                if (len(piece) if error.msg.startswith("Unterminated") else error.pos) < sure:
+                    raise
+            size *= 8
+
     def decode(self) -> Any:
         try:
-            value, end = self._decoder.raw_decode(self.text, self.position)
+            value, end = self._scan()
         except RecursionError:
             raise RecordError(TOO_DEEP) from None
         except json.JSONDecodeError as error:
             unterminated = error.msg.startswith("Unterminated")
-            if (len(self.text) if unterminated else error.pos) - self.position > (
-                MAX_RECORD_CHARACTERS
-            ):
+            if (len(error.doc) if unterminated else error.pos) > MAX_RECORD_CHARACTERS:
                 raise RecordError(_TOO_LARGE) from None
-            line = self.line + self.text.count("\n", self.position, error.pos)
+            at = self.position + error.pos
+            line, column = self.line + error.lineno - 1, at - self.text.rfind("\n", 0, at)
             cause = error.msg.removesuffix(" at").removesuffix(" starting")
-            raise RecordError(
-                f"Not valid JSON at line {line}, column {error.colno}: {cause}."
-            ) from None
+            raise RecordError(f"Not valid JSON at line {line}, column {column}: {cause}.") from None
         except ValueError as error:  # A number of thousands of digits.
             raise RecordError(f"Not valid JSON: {error}.") from None
         too_large = end - self.position > MAX_RECORD_CHARACTERS

@@ -140,6 +140,8 @@ def _paragraph(item: Any, what: str, warn: Warn | None) -> Paragraph:
         part = f"{what}'s title"
         title = text(title, part) if isinstance(title, str) else fields.as_label(title, part)
     if isinstance(body, list | tuple):
+        if len(body) > (most := limits.MAX_PARAGRAPH_SENTENCES):
+            raise _Refusal(f"{what} has {len(body):,} sentences; the limit is {most:,}.")
         if warn is not None and None in body and any(body):
             warn(f"{what} has null for a sentence. It is read as an empty one.")
             body = ["" if sentence is None else sentence for sentence in body]

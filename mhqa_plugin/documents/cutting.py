@@ -13,6 +13,8 @@ from mhqa_plugin.documents.passage import Block, Document, Passage
 # About 120 words, so that a chain of four fits one window of an encoder.
 PASSAGE_CHARACTERS = 700
 _BETWEEN = "\n\n"
+# A link's words may also stand earlier in its block, so its place is known only so nearly.
+_NEAR_LINKS = 50
 
 
 def _pieces(block: Block) -> Iterator[Block]:
@@ -22,15 +24,18 @@ def _pieces(block: Block) -> Iterator[Block]:
         return
     sentences = (block.text[a:b] for a, b in pairwise((0, *sentence_ends(block.text))))
     offsets, end = [offset for offset, _ in block.places], 0
+    linked = [0]
+    for words, _ in block.links:
+        linked.append(max(block.text.find(words, linked[-1]), linked[-1]))
     for part in map("".join, constrained_batches(sentences, PASSAGE_CHARACTERS, strict=False)):
         term, end = "" if end else block.term, end + len(part)
         if text := part.strip():
             start = end - len(part.lstrip())
             own = block.places[max(bisect_right(offsets, start) - 1, 0) : bisect_left(offsets, end)]
             places = tuple((max(offset - start, 0), place) for offset, place in own)
-            yield Block(
-                text, places, 0, tuple(link for link in block.links if link[0] in text), term
-            )
+            first, last = bisect_left(linked, start), bisect_left(linked, end)
+            near = block.links[max(first - _NEAR_LINKS, 0) : last + _NEAR_LINKS]
+            yield Block(text, places, 0, tuple(link for link in near if link[0] in text), term)
 
 
 def _passage(blocks: tuple[Block, ...], document: Document, headings: list[str]) -> Passage:

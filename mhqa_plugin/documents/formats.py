@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import Path
 
 from mhqa_plugin.documents.cutting import cut
-from mhqa_plugin.documents.limits import MAX_DOCUMENT_BYTES
+from mhqa_plugin.documents.limits import MAX_DOCUMENT_BYTES, MAX_MARKUP_BYTES
 from mhqa_plugin.documents.passage import Document, Passage, Unreadable
 
 _READERS = {
@@ -26,9 +26,10 @@ def is_known(path: Path) -> bool:
 
 
 def _document(path: Path, warn: Callable[[str], None]) -> Document:
-    if path.stat().st_size > MAX_DOCUMENT_BYTES:
-        raise Unreadable(f"it is larger than {MAX_DOCUMENT_BYTES // 10**6} MB")
     module, function = _READERS[path.suffix.lower()]
+    limit = MAX_MARKUP_BYTES if function in ("read_markdown", "read_html") else MAX_DOCUMENT_BYTES
+    if path.stat().st_size > limit:
+        raise Unreadable(f"it is larger than {limit // 10**6} MB")
     document = getattr(import_module(f"{__package__}.{module}"), function)(path.read_bytes())
     if document.warning:
         warn(document.warning)

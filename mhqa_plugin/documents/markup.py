@@ -21,15 +21,23 @@ _BLOCKS = {
 _UNREAD = ("script", "style", "head", "s", "del", "strike")
 # Old pages lay themselves out in a table.
 _OF_LAYOUT = ".//h1 | .//h2"
+_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _LONGEST_TERM = 80
 _WIDEST_CELL = 50
+_LONGEST_REPEATED = 2000
 
 
 def parsed(markup: str) -> HtmlElement:
     parser = html.HTMLParser(huge_tree=True, encoding="utf-8")
     # The parser would drop what follows these.
     markup = re.sub(r"</(?:body|html)\s*>", "", markup, flags=re.IGNORECASE)
-    return html.document_fromstring(f"{markup}<p></p>".encode(), parser)
+    root = html.document_fromstring(f"{markup}<p></p>".encode(), parser)
+    # lxml parses these, and then refuses to put back any text that has one.
+    for element in root.iter():
+        for part in ("text", "tail"):
+            if _CONTROL.search(text := getattr(element, part) or ""):
+                setattr(element, part, _CONTROL.sub(" ", text))
+    return root
 
 
 def blocks_of(root: HtmlElement) -> list[Block]:
@@ -99,15 +107,17 @@ def _number(element: HtmlElement, attribute: str) -> int:
 
 
 def _grid(rows: list[HtmlElement]) -> Iterator[list[HtmlElement]]:
-    """Each row's cell in each column. A merged cell stands in all of its places."""
+    """Each row's cell in each column. A short merged cell stands in all of its places."""
     above: dict[int, tuple[HtmlElement, int]] = {}
     for number, row in enumerate(rows):
         taken = {column: cell for column, (cell, stop) in above.items() if number < stop}
         free = (column for column in count() if column not in taken)
         for cell in row.xpath("td | th"):
+            is_short = len(cell.text_content()) <= _LONGEST_REPEATED
             for column in islice(free, min(_number(cell, "colspan") or 1, _WIDEST_CELL)):
                 taken[column] = cell
-                above[column] = cell, number + _number(cell, "rowspan")
+                if column < _WIDEST_CELL and is_short:
+                    above[column] = cell, number + _number(cell, "rowspan")
         yield [taken[column] for column in sorted(taken)]
 
 
@@ -117,7 +127,7 @@ def _rows(table: HtmlElement, line: int | None) -> Iterator[Block]:
         yield from _walk(caption, line)
     rows, header = table.xpath("tr | */tr"), list[str]()
     for number, (row, columns) in enumerate(zip(rows, _grid(rows), strict=True)):
-        cells = {cell: _plain(cell.text_content()) for cell in columns}
+        cells = {cell: _plain(cell.text_content()) for cell in dict.fromkeys(columns)}
         names = dict(reversed(list(zip(columns, header, strict=False))))
         parts = (
             f"{names[c]}: {text}" if names.get(c) else text for c, text in cells.items() if text

@@ -14,10 +14,16 @@ from pathlib import Path
 from typing import IO, Any
 from urllib.parse import unquote
 
+from more_itertools import constrained_batches
+
 from mhqa_plugin.corpus import fields
 from mhqa_plugin.corpus.files import file_values
 from mhqa_plugin.corpus.json_stream import json_values
-from mhqa_plugin.corpus.limits import MAX_PARAGRAPH_CHARACTERS, MAX_RECORD_CHARACTERS
+from mhqa_plugin.corpus.limits import (
+    MAX_PARAGRAPH_CHARACTERS,
+    MAX_PARAGRAPH_SENTENCES,
+    MAX_RECORD_CHARACTERS,
+)
 from mhqa_plugin.corpus.question import Paragraph
 from mhqa_plugin.documents.cutting import cut
 from mhqa_plugin.documents.limits import MAX_PACKING_RATIO, MAX_TITLE_CHARACTERS, MAX_UNPACKED_BYTES
@@ -85,6 +91,15 @@ def _records(name: str, stream: IO[bytes], size: int) -> Iterator[Any]:
         yield from json_values(text, "it")
 
 
+def _length(field: tuple[str, Any]) -> int:
+    return len(str(field))
+
+
+def _short(own: dict[str, Any]) -> list[tuple[str, Any]]:
+    """Each passage of a record repeats its fields, so it takes only the shortest."""
+    return sorted((field for field in own.items() if _length(field) <= _LONGEST), key=_length)
+
+
 def _passages(record: Any, number: int) -> Iterator[Passage]:
     if isinstance(record, RecordError):
         raise record
@@ -98,14 +113,17 @@ def _passages(record: Any, number: int) -> Iterator[Passage]:
         title, body = (first.strip('"'), rest) if rest and first.endswith('"') else (None, body)
     title = None if title in (None, "") else fields.as_label(title, "The title")
     title = title and title[:MAX_TITLE_CHARACTERS]
-    linked = "".join(map(str, own.get("text_with_links") or ()))
+    linked = own.get("text_with_links")
+    linked = "".join(map(str, linked if isinstance(linked, list) else [linked]))
     links = [(html.unescape(words), unquote(target)) for target, words in _ANCHOR.findall(linked)]
     own = {str(name): value for name, value in own.items() if name not in ("title", *_DUMP_KEYS)}
     ends = None
     if isinstance(body, list):
+        fields.as_list(body, f'"{key}"', MAX_PARAGRAPH_SENTENCES)
         given = Paragraph.from_sentences(title, [fields.as_text(s, "A sentence") for s in body])
         body, ends = given.text, given.given_ends
     if len(fields.as_text(body, f'"{key}"')) > (MAX_PARAGRAPH_CHARACTERS if ends else _LONGEST):
+        own = dict(next(constrained_batches(_short(own), _LONGEST, get_len=_length), ()))
         blocks = list(unwrapped(body, [number] * (body.count("\n") + 1)))
         yield from cut(Document(blocks, title or "", "line", own))
     elif body.strip():

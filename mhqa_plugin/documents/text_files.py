@@ -82,10 +82,10 @@ def _front_matter(match: re.Match[str]) -> dict[str, Any] | None:
     return json.loads(json.dumps(plain, default=str))
 
 
-def _is_tag(text: str, paragraph: str) -> bool:
+def _is_tag(text: str, paired: set[str]) -> bool:
     """In prose, `List<String>` and `<user>@<host>` are none."""
     name = re.sub(r"</?(\w*).*", r"\1", text, flags=re.DOTALL)
-    return bool(_INLINE_TAG.match(text)) or (f"<{name}" in paragraph and f"</{name}>" in paragraph)
+    return bool(_INLINE_TAG.match(text)) or name in paired
 
 
 def read_markdown(data: bytes) -> Document:
@@ -97,8 +97,9 @@ def read_markdown(data: bytes) -> Document:
     parser, notes = _parser(), dict[str, Any]()
     tokens = parser.parse(text, notes)
     for token in tokens:
+        paired = {*re.findall(r"<(\w+)", token.content)} & {*re.findall(r"</(\w+)>", token.content)}
         for child in token.children or ():
-            if child.type == "html_inline" and not _is_tag(child.content, token.content):
+            if child.type == "html_inline" and not _is_tag(child.content, paired):
                 child.type = "text"
         if token.type == "html_block" and not _BLOCK_TAG.search(token.content):
             token.content = f"<p>{escape(token.content)}</p>"

@@ -5,7 +5,7 @@ from io import BytesIO
 
 import mammoth
 
-from mhqa_plugin.documents.limits import MAX_UNPACKED_BYTES
+from mhqa_plugin.documents.limits import MAX_UNPACKED_BYTES, MAX_WORD_XML_BYTES
 from mhqa_plugin.documents.markup import blocks_of, parsed
 from mhqa_plugin.documents.passage import Document, Unreadable
 
@@ -19,6 +19,9 @@ def read_word(data: bytes) -> Document:
         # zipfile unpacks no more than the size that a member declares.
         if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
             raise Unreadable(f"it unpacks to more than {MAX_UNPACKED_BYTES // 10**6} MB")
+        parts = (member for member in archive.infolist() if member.filename.endswith(".xml"))
+        if sum(member.file_size for member in parts) > MAX_WORD_XML_BYTES:
+            raise Unreadable(f"its text unpacks to more than {MAX_WORD_XML_BYTES // 10**6} MB")
     result = mammoth.convert_to_html(
         BytesIO(data), style_map="p.Title => h1:fresh", convert_image=lambda image: []
     )

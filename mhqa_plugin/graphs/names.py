@@ -6,6 +6,9 @@ from collections.abc import Iterable
 from mhqa_plugin.corpus.text import STOP_WORDS, WORD, folded
 from mhqa_plugin.graphs.recognizer import Mention
 
+# A longer title is no name that a text would repeat, and each try at it costs its length.
+_MOST_WORDS = 64
+
 
 class NameMatcher:
     """Matches entity keys without regard to case, on word boundaries, longest first."""
@@ -13,7 +16,7 @@ class NameMatcher:
     def __init__(self, keys: Iterable[str]) -> None:
         self._by_first_word: dict[str, list[list[str]]] = defaultdict(list)
         for parts in sorted((key.split() for key in set(keys)), key=len, reverse=True):
-            if parts:
+            if 0 < len(parts) <= _MOST_WORDS:
                 self._by_first_word[parts[0]].append(parts)
 
     def find(self, text: str) -> list[Mention]:

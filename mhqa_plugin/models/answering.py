@@ -50,7 +50,9 @@ class AnsweringModel(QuestionModel):
             }
             if self.complete_paths:
                 _complete_path(trace)
-            line = cast(PredictionLine, {**draft, "reasoning": trace})
+            line = cast(
+                PredictionLine, {**draft, "dataset": reading.question.dataset, "reasoning": trace}
+            )
             if (retrieved := reading.question.retrieved) is not None:
                 places = line["supporting_sentences"]
                 line["evidence"] = [cited(reading.question, *place) for place in places]

@@ -12,15 +12,12 @@ from allennlp.common.file_utils import cached_path
 from allennlp.models import archival
 from torch import nn
 
-from mhqa_plugin.bundle import bundled
 from mhqa_plugin.errors import InputError
+from mhqa_plugin.stored.encoder_files import encoder_folder
 
 
 def encoder_config(model_name: str, serialization_dir: str | None, **overrides: Any) -> Any:
-    def write(folder: Path) -> None:
-        transformers.AutoConfig.from_pretrained(model_name).save_pretrained(folder)
-
-    with bundled(serialization_dir, "encoder", model_name, write) as folder:
+    with encoder_folder(model_name, serialization_dir) as folder:
         config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
     # Only decoders have a cache, and checkpointing warns of it.
     config.update({"use_cache": False, **overrides})

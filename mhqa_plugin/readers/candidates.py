@@ -69,8 +69,8 @@ class WikiHopReader(QuestionReader):
         self._max_tokens = max_tokens
 
     def check(self, question: Question) -> None:
-        # Splitting is slow, and only a long context can have so many sentences.
-        if sum(len(paragraph.text) for paragraph in question.paragraphs) > 2 * MAX_CHOICE_SENTENCES:
+        # Splitting is slow, and a split sentence has at least one character.
+        if sum(len(p.given_ends or p.text) for p in question.paragraphs) > MAX_CHOICE_SENTENCES:
             count = sum(len(paragraph.sentence_spans) for paragraph in question.paragraphs)
             if count > MAX_CHOICE_SENTENCES:
                 raise RecordError(

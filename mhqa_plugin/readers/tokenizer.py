@@ -1,5 +1,8 @@
 """An encoder's tokenizer, with character offsets and its template for a pair of texts."""
 
+import json
+import logging
+import math
 import re
 import unicodedata
 from bisect import bisect_left, bisect_right
@@ -13,6 +16,9 @@ from transformers import AutoTokenizer
 from mhqa_plugin.bundle import bundled
 from mhqa_plugin.corpus.text import ACCENTS, plain_spaces, unbroken
 from mhqa_plugin.errors import InputError
+from mhqa_plugin.stored.encoder_files import encoder_folder
+
+logger = logging.getLogger(__name__)
 
 _CLUSTER = re.compile(rf" +|.[{ACCENTS}]*")
 
@@ -45,6 +51,7 @@ class OffsetTokenizer:
 
         with bundled(serialization_dir, "tokenizer", model_name, write) as folder:
             self._backend = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self._drop_unembedded_tokens(model_name, serialization_dir)
         self._backend.no_padding()
         self._backend.no_truncation()
         self.model_name = model_name
@@ -58,6 +65,21 @@ class OffsetTokenizer:
         self.closing: list[int] = pair.ids[second[-1] + 1 :]
         self.context_type: int = pair.type_ids[second[0]]
         self.num_special = len(self.opening) + len(self.middle) + len(self.closing)
+
+    def _drop_unembedded_tokens(self, model_name: str, serialization_dir: str | None) -> None:
+        """A word that was added to the tokenizer alone is read in pieces, like any other."""
+        added = self._backend.get_added_tokens_decoder()
+        if all(token.special for token in added.values()):
+            return
+        with encoder_folder(model_name, serialization_dir) as folder:
+            size = json.loads((folder / "config.json").read_bytes()).get("vocab_size", math.inf)
+        if max(added) >= size:
+            logger.warning(
+                "%s has no embeddings for its added tokens, which are unused.", model_name
+            )
+            state = json.loads(self._backend.to_str())
+            state["added_tokens"] = [token for token in state["added_tokens"] if token["id"] < size]
+            self._backend = Tokenizer.from_str(json.dumps(state))
 
     def tokenize(self, texts: Sequence[str], leading_space: bool = True) -> list[Pieces]:
         """Neither the layout of a text nor the encoding of its accents changes a token."""

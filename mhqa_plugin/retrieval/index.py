@@ -5,7 +5,8 @@ import json
 import math
 import os
 import posixpath
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -16,8 +17,9 @@ from tantivy import Occur, Query
 
 from mhqa_plugin.documents import Passage
 from mhqa_plugin.documents.listing import INDEX_MARK
-from mhqa_plugin.errors import InputError
+from mhqa_plugin.errors import InputError, first_line
 from mhqa_plugin.retrieval.terms import ANALYZER, anchor_key, name_key
+from mhqa_plugin.retrieval.verifying import verify
 
 FORMAT_VERSION = 1
 # The id of the one entry that is no passage. It lists the files, so both change in one commit.
@@ -60,21 +62,36 @@ def is_index(path: str | os.PathLike[str]) -> bool:
     return Path(path, INDEX_MARK).expanduser().is_file()
 
 
-def open_engine(folder: Path) -> tantivy.Index:
+class DamagedIndex(InputError):
+    pass
+
+
+@contextmanager
+def _reading(folder: Path) -> Iterator[None]:
     try:
-        version = int(json.loads((folder / INDEX_MARK).read_bytes())["version"])
-        engine = tantivy.Index(SCHEMA, str(folder)) if version <= FORMAT_VERSION else None
-    except (OSError, ValueError, KeyError, TypeError) as error:
-        raise InputError(
-            f"{folder}: the index cannot be opened ({error}). Delete it, and index again."
+        yield
+    except InputError:
+        raise
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        raise DamagedIndex(
+            f"{folder}: the index cannot be opened ({first_line(error)}). Delete it, and index "
+            "again."
         ) from error
+
+
+def open_engine(folder: Path) -> tantivy.Index:
+    with _reading(folder):
+        version, engine = int(json.loads((folder / INDEX_MARK).read_bytes())["version"]), None
+        if version <= FORMAT_VERSION:
+            verify(folder)
+            engine = tantivy.Index(SCHEMA, str(folder))
+            engine.register_tokenizer("terms", ANALYZER)
+            engine.config_reader("manual")
     if engine is None:
         raise InputError(
             f"{folder}: this index has format version {version}, and this mhqa-plugin reads up to "
             f"{FORMAT_VERSION}. Upgrade mhqa-plugin."
         )
-    engine.register_tokenizer("terms", ANALYZER)
-    engine.config_reader("manual")
     return engine
 
 
@@ -93,12 +110,16 @@ class Index:
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         self.folder = Path(folder).expanduser()
-        self._searcher = open_engine(self.folder).searcher()
-        hits = self._searcher.search(_term("id", MANIFEST), 1, count=False).hits
-        listed = json.loads(self._searcher.doc(hits[0][1])["stored"][0]) if hits else {}
-        self.files = {name: FileState(*state) for name, state in listed.items()}
-        self._sources = {state.key: name for name, state in reversed(self.files.items())}
-        self.size = self._searcher.num_docs - len(hits)
+        with _reading(self.folder):
+            self._searcher = open_engine(self.folder).searcher()
+            hits = self._searcher.search(_term("id", MANIFEST), 1, count=False).hits
+            listed = json.loads(self._searcher.doc(hits[0][1])["stored"][0]) if hits else {}
+            self.files = {name: FileState(*state) for name, state in listed.items()}
+            self._sources = {state.key: name for name, state in reversed(self.files.items())}
+            self.size = self._searcher.num_docs - len(hits)
+            # tantivy's own list of segments has no checksum.
+            if self.size != sum(self.files[name].passages for name in self._sources.values()):
+                raise ValueError("it has other passages than it lists")
         self.frequency = lru_cache(2**17)(self._frequency)
 
     @cached_property
@@ -124,9 +145,10 @@ class Index:
 
     def _entries(self, query: Query, limit: int) -> list[tuple[Entry, float]]:
         found = []
-        for score, address in self._searcher.search(query, limit, count=False).hits:
-            entry_id, values = json.loads(self._searcher.doc(address)["stored"][0])
-            found.append((Entry(entry_id, Passage(**values)), score))
+        with _reading(self.folder):
+            for score, address in self._searcher.search(query, limit, count=False).hits:
+                entry_id, values = json.loads(self._searcher.doc(address)["stored"][0])
+                found.append((Entry(entry_id, Passage(**values)), score))
         return sorted(found, key=lambda pair: (-round(pair[1], 4), pair[0].id))
 
     def search(

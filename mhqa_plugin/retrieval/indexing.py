@@ -4,6 +4,7 @@ import hashlib
 import json
 import logging
 import os
+import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,6 +21,7 @@ from mhqa_plugin.errors import InputError
 from mhqa_plugin.retrieval.index import (
     FORMAT_VERSION,
     MANIFEST,
+    DamagedIndex,
     FileState,
     Index,
     is_index,
@@ -179,7 +181,12 @@ def open_corpus(sources: Sources, cache: Path) -> Index:
     else:
         paths = (os.fsencode(Path(source).expanduser().resolve()) for source in sources)
         folder = cache / hashlib.sha256(b"\0".join(paths)).hexdigest()[:20]
-        update = update_index(sources, folder, wait=True)
+        try:
+            update = update_index(sources, folder, wait=True)
+        except DamagedIndex:
+            logger.warning("The cached index %s was damaged, and is made anew.", folder)
+            shutil.rmtree(folder)
+            update = update_index(sources, folder, wait=True)
         for name, fault in list(update.faults.items())[:_MOST_NAMED]:
             logger.warning("%s", printable(f"{name}: {fault}."))
         if update.faults:

@@ -60,7 +60,9 @@ def _checked(line: Mapping[str, Any]) -> StoredLine:
     if line.get("id") is None:
         raise RecordError('"id" is missing.')
     checked: StoredLine = {"id": fields.as_label(line["id"], '"id"')}
-    if "candidates" in line:
+    if isinstance(line.get("dataset"), str):
+        checked["dataset"] = line["dataset"]
+    elif "candidates" in line:
         checked["dataset"] = "wikihop"
     if line.get("answer") is not None:
         checked["answer"] = fields.as_label(line["answer"], '"answer"')

@@ -3,9 +3,10 @@
 import io
 import shutil
 import tarfile
+import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -51,11 +52,22 @@ def opened(name: Name) -> Iterator[Opened]:
             for member in set(checksums.verified_files(path)) - {SAVED_WEIGHTS}:
                 (folder / member).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(path / member, folder / member)
+        elif path.is_dir():
+            _check_crc(weights)
         if not (folder / CONFIG).is_file():
             raise InputError(f"{name} is not a usable model archive: it has no {CONFIG}.")
         for of_encoder in folder.glob(f"{bundle.FOLDER}/encoder-*/{CONFIG}"):
             checked_config(of_encoder.read_bytes(), name)
         yield Opened(folder, weights, checked_config((folder / CONFIG).read_bytes(), name))
+
+
+def _check_crc(weights: Path) -> None:
+    """`torch.save` writes a zip file, whose checksums `torch.load` does not read."""
+    if zipfile.is_zipfile(weights):
+        with suppress(zipfile.BadZipFile), zipfile.ZipFile(weights) as archive:
+            if archive.testzip() is None:
+                return
+        raise InputError(f"{weights} is damaged: it differs from its checksum.")
 
 
 def stored_config(name: Name) -> dict[str, Any]:

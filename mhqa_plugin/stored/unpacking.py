@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Iterator
 from pathlib import PureWindowsPath
 
-from mhqa_plugin.errors import InputError
+from mhqa_plugin.errors import InputError, megabytes_in
 
 DEFAULT_MEGABYTES = 20_000
 MAX_MEMBERS = 10_000
@@ -15,16 +15,9 @@ MAX_MEMBERS = 10_000
 _MAX_PADDING = 2**20
 
 
-def _size_limit() -> int:
-    given = os.environ.get("MHQA_ARCHIVE_MB", "").strip() or str(DEFAULT_MEGABYTES)
-    if not given.isdecimal():
-        raise InputError(f"MHQA_ARCHIVE_MB must be a whole number of megabytes, not {given!r}.")
-    return int(given) * 10**6
-
-
 def plain_members(archive: tarfile.TarFile) -> Iterator[tarfile.TarInfo]:
     """Each is checked from its header, before its content is read."""
-    left = _size_limit()
+    left = megabytes_in("MHQA_ARCHIVE_MB", DEFAULT_MEGABYTES)
     for number, member in enumerate(archive, 1):
         path = PureWindowsPath(member.name)  # It splits at either slash.
         if path.anchor or ".." in path.parts or not (member.isfile() or member.isdir()):

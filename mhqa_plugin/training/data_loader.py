@@ -44,7 +44,8 @@ class QuestionDataLoader(DataLoader):
     `data_path` may map names to data sets. `weights` then says how often an epoch takes each one's
     records. `derive` adds training records that are made from the others, some by `writer`; see
     docs/chains.md. With `corpus`, this run retrieves each record's paragraphs from there, and its
-    archive does not, as it would with a retriever in the reader.
+    archive does not, as it would with a retriever in the reader. With `keep_order`, evaluation
+    takes the records in their own order, and not by length.
     """
 
     def __init__(
@@ -60,6 +61,7 @@ class QuestionDataLoader(DataLoader):
         derive: dict[str, float] | None = None,
         writer: QuestionWriter | None = None,
         corpus: str | None = None,
+        keep_order: bool = False,
     ) -> None:
         if not isinstance(reader, QuestionReader):
             raise ConfigurationError(f"The mhqa data loader cannot use {type(reader).__name__}.")
@@ -72,6 +74,7 @@ class QuestionDataLoader(DataLoader):
         self.seed = seed
         self.epoch = 0
         self._hold_out = hold_out
+        self._keep_order = keep_order
         self._num_workers = num_workers
         self._cache_file = CACHE_FILE if cache else None
         self._training = False
@@ -176,7 +179,10 @@ class QuestionDataLoader(DataLoader):
             return list(chunked(ordered, self.batch_size))
 
         if not self._training:
-            return by_length(order)[self._rank :: self._world_size]
+            batches = (
+                list(chunked(order, self.batch_size)) if self._keep_order else by_length(order)
+            )
+            return batches[self._rank :: self._world_size]
         shuffler.shuffle(order)
         pools = chunked(order, self.batch_size * _BATCHES_PER_POOL)
         batches = [batch for pool in pools for batch in by_length(pool)]

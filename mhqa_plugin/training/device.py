@@ -4,25 +4,25 @@ import logging
 
 import torch
 
-from mhqa_plugin.errors import first_line
+from mhqa_plugin.errors import InputError, first_line
 
 logger = logging.getLogger(__name__)
 
 
 def chosen_device(named: int | None) -> int:
-    """The first GPU if torch can compute on it, and else -1, the CPU."""
-    if named is not None:
-        return named
-    if not torch.cuda.device_count():
-        return -1
+    """The first GPU if torch can compute on it, and else -1, the CPU. A named GPU must work."""
+    device = named or 0
+    if not 0 <= device < torch.cuda.device_count():
+        return -1 if named is None else named
     try:
-        torch.ones(1, device="cuda:0").add_(1).item()
+        torch.ones(1, device=f"cuda:{device}").add_(1).item()
     except (RuntimeError, AssertionError) as error:
-        logger.warning(
-            "There is a GPU, but torch %s cannot use it, so the CPU is used: %s Update the driver, "
-            "or install a build of torch for this card from pytorch.org.",
-            torch.__version__,
-            first_line(error),
+        fault = (
+            f"There is a GPU, but torch {torch.__version__} cannot use it: {first_line(error)} "
+            "Update the driver, or install a build of torch for this card from pytorch.org."
         )
+        if named is not None:
+            raise InputError(fault) from error
+        logger.warning("%s The CPU is used.", fault)
         return -1
-    return 0
+    return device

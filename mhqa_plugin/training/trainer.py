@@ -4,6 +4,7 @@ import inspect
 import logging
 import os
 import zlib
+from datetime import timedelta
 from typing import Any
 
 import torch
@@ -38,6 +39,16 @@ class _ScaledBackward(TrainerCallback):
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         self._scaler.load_state_dict(state_dict)
+
+
+def _prepare_together(loaders: list[Any], device: int) -> None:
+    """A process with a warm cache may be ready hours early, and NCCL waits only ten minutes."""
+    for loader in loaders:
+        if isinstance(loader, QuestionDataLoader):
+            loader.shard(dist.get_rank(), dist.get_world_size())
+            loader.set_target_device(int_to_device(device))
+            len(loader)
+    dist.barrier(dist.new_group(backend="gloo", timeout=timedelta(days=7)))
 
 
 @Trainer.register("mhqa", constructor="from_partial_objects")
@@ -94,9 +105,8 @@ class QuestionTrainer(GradientDescentTrainer):
         device = params["cuda_device"] = chosen_device(params.get("cuda_device", None))
         check_for_gpu(device)
         data_loader.set_target_device(int_to_device(device))
-        for loader in (data_loader, extras.get("validation_data_loader")):
-            if params.get("distributed", False) and isinstance(loader, QuestionDataLoader):
-                loader.shard(dist.get_rank(), dist.get_world_size())
+        if params.get("distributed", False):
+            _prepare_together([data_loader, extras.get("validation_data_loader")], device)
         return super().from_params(params, *args, **extras)
 
     @property
@@ -143,5 +153,8 @@ class QuestionTrainer(GradientDescentTrainer):
         if self._start_after_epochs_completed and self._metric_tracker.is_best_so_far():
             self._best_model_filename = best = os.path.join(self._serialization_dir, "best.th")
             if between_epochs and self._primary and self._moving_average is None:
-                self._save_model_state(f"{best}.part")
-                os.replace(f"{best}.part", best)
+                self._save_model_state(best)
+
+    def _save_model_state(self, path: str) -> None:
+        super()._save_model_state(f"{path}.part")
+        os.replace(f"{path}.part", path)

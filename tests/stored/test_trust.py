@@ -95,6 +95,13 @@ def test_a_cut_file_is_refused_in_one_line(part, run):
         path.write_bytes(whole)
 
 
+def test_a_changed_bit_in_a_runs_weights_is_refused(run):
+    weights = bytearray((run / "best.th").read_bytes())
+    weights[len(weights) // 2] ^= 1
+    (run / "best.th").write_bytes(weights)
+    assert "checksum" in refusal(run)
+
+
 def test_a_damaged_archive_never_loads(archive, tmp_path):
     whole, random, path = archive("hotpot_bfr").read_bytes(), Random(0), tmp_path / "model.tar.gz"
     # The first bytes are gzip's header, whose name and time mean nothing.

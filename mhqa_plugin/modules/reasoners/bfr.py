@@ -12,7 +12,7 @@ from mhqa_plugin.modules.batches import GraphBatch
 from mhqa_plugin.modules.functional import spread
 from mhqa_plugin.modules.layout import Layout
 from mhqa_plugin.modules.reasoners.link_attention import LinkAttention
-from mhqa_plugin.modules.reasoners.messages import listed_messages, rounded, strongest_path
+from mhqa_plugin.modules.reasoners.messages import Sent, listed_messages, rounded, strongest_path
 from mhqa_plugin.modules.reasoners.reasoner import Reasoner, Reasoning
 from mhqa_plugin.modules.reasoners.sentence_attention import SentenceAttention
 from mhqa_plugin.prediction import Explanation
@@ -20,6 +20,15 @@ from mhqa_plugin.prediction import Explanation
 # Where a model gives each edge's influence on its answer, that chooses the path. Attention then
 # decides only among edges whose influence is near zero.
 _INFLUENCE_SCALE = 300
+# With more nodes, a layer covers only those that send or receive. Finding them makes a GPU wait.
+_LARGE = 256
+
+
+def _listed(attention: Tensor, hop: int, nodes: Tensor) -> Tensor:
+    receivers, senders = attention.any(0).nonzero(as_tuple=True)
+    places = (torch.full_like(senders, hop - 1), nodes[receivers], nodes[senders])
+    columns = torch.broadcast_tensors(*places, attention[:, receivers, senders])
+    return torch.stack([column.float() for column in columns], dim=-1)
 
 
 @Reasoner.register("bfr")
@@ -72,38 +81,63 @@ class BfrReasoner(Reasoner):
     def forward(self, tokens: Tensor, layout: Layout, graph: GraphBatch) -> Reasoning:
         """Takes token states, (batch_size, num_tokens, input_dim), and a `sentences` graph.
 
-        Returns the updated states. Out of training, the trace has the outward `attention`.
-        Shape: (batch_size, num_hops, num_nodes, num_nodes)
+        Returns the updated states. Out of training, the trace has the outward `attention`,
+        (batch_size, num_hops, num_nodes, num_nodes). For a large graph it has in its place
+        `sent`, each message's hop, receiver, sender and attention: (batch_size, num_messages, 4).
         """
         states = pooled = self.pool(tokens, layout)
-        of_edges = [graph["log_weights"], *([graph["links"]] if self._typed else [])]
-        layers = [
-            graph["edges"] if hop <= self._full_layers else graph["schedule"] == hop
-            for hop in range(1, self._num_layers(graph["depth"]) + 1)
-        ]
+        hops = range(1, self._num_layers(graph["depth"]) + 1)
+
+        def sends_in(hop: int) -> Tensor:
+            return graph["edges"] if hop <= self._full_layers else graph["schedule"] == hop
+
         attentions = []
-        for sends in layers:
-            states, attention = self.layer(states, sends, *of_edges)
-            attentions.append(attention.detach())
+        for hop in hops:
+            states, attention, nodes = self._step(self.layer, states, sends_in(hop), graph)
+            attention = attention.detach()
+            if not self.training:
+                attentions.append(attention if nodes is None else _listed(attention, hop, nodes))
         if self.return_layer is not None:
-            for sends in reversed(layers):
-                states, _ = self.return_layer(states, sends.mT, *of_edges)
+            for hop in reversed(hops):
+                states, _, _ = self._step(self.return_layer, states, sends_in(hop).mT, graph)
         if self._update_tokens:
             tokens = tokens + spread(states - pooled, layout.token_to_node)
-        trace = {} if self.training else {"attention": torch.stack(attentions, dim=1)}
-        return Reasoning(tokens, states, trace=trace)
+        if self.training:
+            return Reasoning(tokens, states)
+        if layout.num_nodes > _LARGE:
+            return Reasoning(tokens, states, trace={"sent": torch.cat(attentions, dim=1)})
+        return Reasoning(tokens, states, trace={"attention": torch.stack(attentions, dim=1)})
+
+    def _step(
+        self, layer: nn.Module, states: Tensor, sends: Tensor, graph: GraphBatch
+    ) -> tuple[Tensor, Tensor, Tensor | None]:
+        """The new states and the attention; in a large graph, also the nodes that this covers."""
+        squares = [sends, graph["log_weights"], *([graph["links"]] if self._typed else [])]
+        if states.size(1) <= _LARGE:
+            return *layer(states, *squares), None
+        # The question is among them, so that there is always one.
+        nodes = nn.functional.pad(sends.nonzero()[:, 1:].flatten(), (1, 0)).unique()
+        updated, attention = layer(
+            states[:, nodes], *(square[:, nodes[:, None], nodes] for square in squares)
+        )
+        return states.index_copy(1, nodes, updated.to(states.dtype)), attention, nodes
 
     def explain(
         self, trace: dict[str, np.ndarray], graph: Graph, nodes: list[Node], target: int | None
     ) -> Explanation:
         count = len(nodes)
-        attention = trace["attention"][:, :count, :count]
-        start = np.arange(count) == 0
-        strengths = attention
+        if "sent" in trace:
+            rows = trace["sent"][trace["sent"][:, 3] > 0]
+            hops, receivers, senders = rows[:, :3].T.astype(int)
+            sent = Sent(hops, receivers, senders, rows[:, 3], hops.max(initial=0) + 1)
+        else:
+            sent = Sent.of(trace["attention"][:, :count, :count])
+        start, strengths = np.arange(count) == 0, sent.weights
         if "influence" in trace:
-            influence = trace["influence"][:count, :count].astype(float)
-            strengths = attention * np.exp((_INFLUENCE_SCALE * influence).clip(-20, 20))
-        path = strongest_path(strengths, start, [] if target is None else [target])
+            influence = trace["influence"][sent.receivers, sent.senders].astype(float)
+            strengths = strengths * np.exp((_INFLUENCE_SCALE * influence).clip(-20, 20))
+        targets = [] if target is None else [target]
+        path = strongest_path(sent._replace(weights=strengths), start, targets)
         return {
             "messages": [
                 {
@@ -111,10 +145,10 @@ class BfrReasoner(Reasoner):
                     "from": j,
                     "to": i,
                     "weight": rounded(np.exp(graph.arrays["log_weights"][i, j])),
-                    "attention": rounded(attention[hop, i, j]),
+                    "attention": rounded(sent.weight_of(hop, i, j)),
                     "entities": sorted(nodes[i].entities & nodes[j].entities),
                 }
-                for hop, i, j in listed_messages(attention, start, path)
+                for hop, i, j in listed_messages(sent, start, path)
             ],
             "path": [node for node, _ in groupby(path)],
         }

@@ -1,6 +1,7 @@
 """Turns attention weights into the messages and the path that a prediction reports."""
 
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,20 +9,55 @@ import numpy as np
 MAX_MESSAGES = 500
 
 
-def strongest_path(attention: np.ndarray, start: np.ndarray, targets: list[int]) -> list[int]:
+class Sent(NamedTuple):
+    """The messages that were sent, in the order of the first three columns. Hops count from 0."""
+
+    hops: np.ndarray
+    receivers: np.ndarray
+    senders: np.ndarray
+    weights: np.ndarray
+    num_hops: int
+
+    @classmethod
+    def of(cls, attention: "np.ndarray | Sent") -> "Sent":
+        """`attention[hop, i, j]` weighs the message from j to i."""
+        if isinstance(attention, Sent):
+            return attention
+        hops, receivers, senders = np.nonzero(attention > 0)
+        return cls(hops, receivers, senders, attention[hops, receivers, senders], len(attention))
+
+    def strongest(self, hop: int, strength: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each receiver's best message in a hop, by its weight times its sender's `strength`."""
+        own = np.arange(*np.searchsorted(self.hops, [hop, hop + 1]))
+        arriving, best = self.weights[own] * strength[self.senders[own]], np.zeros(len(strength))
+        np.maximum.at(best, self.receivers[own], arriving)
+        own = own[(arriving == best[self.receivers[own]]) & (arriving > 0)]
+        receivers, first = np.unique(self.receivers[own], return_index=True)
+        return own[first], best[receivers]
+
+    def weight_of(self, hop: int, receiver: int, sender: int) -> float:
+        start, stop = 0, len(self.hops)
+        for column, value in zip(self[:3], (hop, receiver, sender), strict=True):
+            start, stop = start + np.searchsorted(column[start:stop], [value, value + 1])
+        return self.weights[start]
+
+
+def strongest_path(
+    attention: np.ndarray | Sent, start: np.ndarray, targets: list[int]
+) -> list[int]:
     """The chain of messages, one hop after another, with the greatest product of weights.
 
     `attention[hop, i, j]` weighs the message from j to i, and `start` each possible first node.
     A node may wait, so a chain can skip a hop. The result is the node held before each hop and
     after the last; it is empty if no chain reaches a target.
     """
-    strength, sources = start.astype(float), []
-    stay = np.arange(len(start))
-    for weights in attention:
-        arriving = weights * strength[None, :]
-        improves = arriving.max(axis=1) > strength
-        sources.append(np.where(improves, arriving.argmax(axis=1), stay))
-        strength = np.maximum(strength, arriving.max(axis=1))
+    sent, strength, sources = Sent.of(attention), start.astype(float), []
+    for hop in range(sent.num_hops):
+        best, arriving = sent.strongest(hop, strength)
+        improves = arriving > strength[sent.receivers[best]]
+        receivers, source = sent.receivers[best[improves]], np.arange(len(start))
+        source[receivers], strength[receivers] = sent.senders[best[improves]], arriving[improves]
+        sources.append(source)
     if not targets or strength[targets].max() <= 0:
         return []
     held = [targets[int(strength[targets].argmax())]]
@@ -31,23 +67,22 @@ def strongest_path(attention: np.ndarray, start: np.ndarray, targets: list[int])
 
 
 def listed_messages(
-    attention: np.ndarray, start: np.ndarray, path: list[int]
+    attention: np.ndarray | Sent, start: np.ndarray, path: list[int]
 ) -> list[tuple[int, int, int]]:
     """(hop from 0, receiver, sender) of the messages on the path, and of MAX_MESSAGES others.
 
     First come those that bring word from `start` to a node for the first time, then the strongest.
     """
-    priority, reached = attention.astype(float), start > 0
-    for hop, weights in enumerate(attention):
-        arriving = weights * reached[None, :]
-        newly = np.flatnonzero(arriving.any(axis=1) & ~reached)
-        priority[hop, newly, arriving[newly].argmax(axis=1)] += len(attention) - hop
-        reached[newly] = True
-    sent = np.argwhere(attention > 0)
-    sent = sent[sent[:, 1] != sent[:, 2]]
-    order = np.argsort(-priority[tuple(sent.T)], kind="stable")[:MAX_MESSAGES]
+    sent, reached = Sent.of(attention), start > 0
+    priority = sent.weights.astype(float)
+    for hop in range(sent.num_hops):
+        best, _ = sent.strongest(hop, reached)
+        priority[best[~reached[sent.receivers[best]]]] += sent.num_hops - hop
+        reached[sent.receivers[best]] = True
+    others = np.flatnonzero(sent.receivers != sent.senders)
+    listed = others[np.argsort(-priority[others], kind="stable")[:MAX_MESSAGES]]
     on_path = {(hop, i, j) for hop, (j, i) in enumerate(pairwise(path)) if i != j}
-    return sorted(on_path.union(map(tuple, sent[order].tolist())))
+    return sorted(on_path.union(zip(*(part[listed].tolist() for part in sent[:3]), strict=True)))
 
 
 def rounded(value: float | np.floating) -> float:

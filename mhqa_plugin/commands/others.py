@@ -1,0 +1,84 @@
+"""AllenNLP's smaller commands, which work with our configs or say in one line what they need."""
+
+import json
+from argparse import REMAINDER, ArgumentParser, Namespace
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from allennlp.commands import Subcommand, find_learning_rate, print_results
+from allennlp.commands.train import TrainModel
+from allennlp.common.util import prepare_environment
+from allennlp.training import util
+
+from mhqa_plugin.commands.common import Command, with_short_errors
+from mhqa_plugin.commands.loading import read_config
+from mhqa_plugin.errors import InputError
+
+
+def _run_as(name: str, command: Command | None = None) -> None:
+    """Keeps a command's flags, and gives it short errors."""
+    base: Any = Subcommand.by_name(name)
+
+    @Subcommand.register(name, exist_ok=True)
+    class Mended(base):
+        def add_subparser(self, parser: Any) -> ArgumentParser:
+            subparser = super().add_subparser(parser)
+            subparser.set_defaults(func=with_short_errors(command or subparser.get_default("func")))
+            return subparser
+
+
+def _refuse(name: str, reason: str) -> None:
+    def refuse(_: Namespace) -> None:
+        raise InputError(reason)
+
+    @Subcommand.register(name, exist_ok=True)
+    class Refusal(Subcommand):
+        requires_plugins = False
+
+        def add_subparser(self, parser: Any) -> ArgumentParser:
+            # With no mark for flags, it takes any arguments.
+            subparser = parser.add_parser(name, help=reason, prefix_chars="\0", add_help=False)
+            subparser.add_argument("arguments", nargs=REMAINDER)
+            subparser.set_defaults(func=with_short_errors(refuse))
+            return subparser
+
+
+def _find_learning_rate(args: Namespace) -> None:
+    if find_spec("matplotlib") is None:
+        raise InputError("find-lr draws a plot, and needs matplotlib: pip install matplotlib")
+    config, folder = read_config(args.param_path, args.overrides), args.serialization_dir
+    if config.get("trainer", {}).get("type", None) != "mhqa":
+        find_learning_rate.find_learning_rate_from_args(args)
+        return
+    util.create_serialization_dir(config, folder, recover=False, force=args.force)
+    prepare_environment(config)
+    for key in ("distributed", "include_in_archive", "evaluation", "validation_data_path"):
+        config.pop(key, None)
+    config["trainer"]["callbacks"] = []
+    trainer = TrainModel.from_params(config, serialization_dir=folder, local_rank=0).trainer
+    rates, losses = find_learning_rate.search_learning_rate(
+        trainer, args.start_lr, args.end_lr, args.num_batches, args.linear, args.stopping_factor
+    )
+    smooth = find_learning_rate._smooth(losses, 0.98)
+    find_learning_rate._save_plot(rates, smooth, str(Path(folder, "lr-losses.png")))
+
+
+def _print_results(args: Namespace) -> None:
+    """Without `--keys`, all that the runs have."""
+    files = sorted(Path(args.path).rglob(args.metrics_filename))
+    if not (args.keys or files):
+        raise InputError(f"{args.path} holds no {args.metrics_filename}.")
+    args.keys = args.keys or [*{key: 0 for path in files for key in json.loads(path.read_bytes())}]
+    print_results.print_results_from_args(args)
+
+
+_run_as("find-lr", _find_learning_rate)
+_run_as("print-results", _print_results)
+for _name in ("build-vocab", "cached-path", "count-instances", "diff"):
+    _run_as(_name)
+_refuse("push-to-hf", "Use `allennlp mhqa save MODEL -o FOLDER`, then `hf upload REPO FOLDER`.")
+if find_spec("checklist") is None:
+    _refuse(
+        "checklist", "This needs the checklist library, and suits none of mhqa-plugin's models."
+    )
