@@ -73,6 +73,7 @@ setup(
     package_data={
         "": ["*"],
         "mhqa_plugin": ["ready/**/*"],
+        "mhqa_plugin.commands": ["help/*.txt"],
         "mhqa_plugin.selection": ["weights/*.json"],
         "mhqa_plugin.retrieval": ["weights/*.json"],
     },

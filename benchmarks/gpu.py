@@ -1,4 +1,4 @@
-"""Training speed and memory on a GPU, by reasoner, precision and gradient checkpointing.
+"""Speed and memory on a GPU: of training by reasoner, precision and checkpointing; of prediction.
 
 It downloads nothing: the encoder has RoBERTa's shape and random weights, and the records are
 generated. Without a GPU it stops, unless `--cpu` asks for a check of the benchmark itself.
@@ -7,23 +7,30 @@ generated. Without a GPU it stops, unless `--cpu` asks for a check of the benchm
 import argparse
 import gc
 import json
-from itertools import product
+import time
+from collections.abc import Iterator
+from itertools import islice, product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import torch
+from allennlp.common import Params
+from allennlp.data import DatasetReader, Vocabulary
+from allennlp.models import Model
+from more_itertools import consume, ilen
 
 from benchmarks import common, generated
 from benchmarks.steps import TimedTraining
+from mhqa_plugin.predictors import QuestionPredictor
 
 # Layers, width, attention heads and vocabulary.
 SHAPES = {"tiny": (1, 32, 2, 2000), "base": (12, 768, 12, 50265), "large": (24, 1024, 16, 50265)}
 _WARM_UP_STEPS = 3
 
 
-def measure(
+def config_of(
     reasoner: str, precision: str, checkpointing: bool, data: Path, args: argparse.Namespace
-) -> str:
+) -> Params:
     layers, width, heads, vocabulary = SHAPES[args.size]
     shape = {
         "num_hidden_layers": layers,
@@ -41,7 +48,27 @@ def measure(
         }} }},
         trainer+: {{ precision: '{precision}', cuda_device: {-1 if args.cpu else 0} }},
     }}"""
-    config = common.config_of("fixtures/hotpot_bfr.jsonnet", addition, data.parent)
+    return common.config_of("fixtures/hotpot_bfr.jsonnet", addition, data.parent)
+
+
+def predictions(data: Path, args: argparse.Namespace) -> Iterator[str]:
+    """From the file to its lines, as `allennlp predict` does it."""
+    config = config_of(args.reasoners[0], "fp32", False, data, args)
+    reader = DatasetReader.from_params(config.pop("dataset_reader"))
+    model = Model.from_params(config.pop("model"), vocab=Vocabulary.empty())
+    predictor = QuestionPredictor(model.to("cpu" if args.cpu else "cuda"), reader)
+    for bf16, workers in product((False, True), (0, predictor.workers or 1)):
+        predictor.bf16, predictor.workers = bf16, workers
+        consume(predictor.predict_entries(islice(predictor.read(data), 8)))
+        began = time.perf_counter()
+        rate = ilen(predictor.predict_entries(predictor.read(data))) / (time.perf_counter() - began)
+        yield f"prediction, {'bf16' if bf16 else 'fp32'}, {workers} workers: {rate:.1f} questions/s"
+
+
+def measure(
+    reasoner: str, precision: str, checkpointing: bool, data: Path, args: argparse.Namespace
+) -> str:
+    config = config_of(reasoner, precision, checkpointing, data, args)
     run = TimedTraining(config, str(data), str(data.parent))
     steps = [run.step() for _ in range(_WARM_UP_STEPS + args.steps)][_WARM_UP_STEPS:]
     seconds, in_encoder, tokens = map(sum, zip(*steps, strict=True))
@@ -61,6 +88,7 @@ def main() -> None:
     parser.add_argument("--precisions", nargs="+", default=["fp32", "bf16", "fp16"])
     parser.add_argument("--batch-size", type=int, default=16)
     parser.add_argument("--steps", type=int, default=20)
+    parser.add_argument("--questions", type=int, default=2000, help="how many to predict")
     parser.add_argument("--cpu", action="store_true")
     args = parser.parse_args()
     if not (args.cpu or torch.cuda.is_available()):
@@ -81,6 +109,10 @@ def main() -> None:
             print(
                 f"{reasoner}, {precision}{', checkpointing' * checkpointing}: {result}", flush=True
             )
+        for result in predictions(
+            common.write_records(data, generated.records(args.questions)), args
+        ):
+            print(result, flush=True)
 
 
 if __name__ == "__main__":

@@ -1,16 +1,19 @@
 """Questions per second from raw records: the plain pipeline, and an archive in fp32 and int8.
 
-Loading is not timed. The plain pipeline runs untrained, which costs the same.
+Loading is not timed. The plain pipeline runs untrained, which costs the same. An encoder's GFLOP/s
+count only its linear layers, against the best of torch's large matrix products.
 """
 
 import argparse
 import time
+import timeit
 from collections.abc import Callable
 from itertools import islice
 from typing import Any
 
 import torch
-from more_itertools import chunked
+from allennlp.data import Batch
+from more_itertools import chunked, consume
 
 from benchmarks import common
 from benchmarks.plain_models import RANKER, Ranker, Reader
@@ -51,6 +54,29 @@ def race(systems: dict[str, System], records: Records) -> None:
         print(f"{name}: {len(records) / spent:.2f} questions/s, {ratio:.2f} times the first")
 
 
+def encoder_rate(predictor: Any, records: Records) -> tuple[float, float]:
+    """Tokens for each question, and in each second."""
+    encoder, reader = predictor._model.encoder, predictor.reader
+    examples = reader.examples([predictor.parse(record) for record in records])
+    texts = [
+        Batch(list(map(reader.instance, part))).as_tensor_dict()["text"]
+        for part in chunked(examples, 16)
+    ]
+    began = time.perf_counter()
+    with torch.inference_mode():
+        consume(map(encoder.window_states, texts))
+    seconds, tokens = time.perf_counter() - began, sum(sum(t["window_lengths"]) for t in texts)
+    return tokens / len(records), tokens / seconds
+
+
+def peak_gigaflops(size: int = 2048) -> dict[str, float]:
+    floats, levels = torch.randn(size, size), torch.ones(size, size, dtype=torch.int8)
+    kernels = {"fp32": lambda: floats @ floats, "int8": lambda: torch._int_mm(levels, levels)}
+    return {
+        k: 2 * size**3 / min(timeit.repeat(f, number=1, repeat=8)) / 1e9 for k, f in kernels.items()
+    }
+
+
 def main() -> None:
     common.log_only_errors()
     parser = argparse.ArgumentParser(description=__doc__)
@@ -59,16 +85,28 @@ def main() -> None:
     parser.add_argument("--records", type=int, default=3 * _BLOCK)
     parser.add_argument("--ranker", default=RANKER)
     parser.add_argument("--reader", help="by default, the archive's encoder")
+    parser.add_argument(
+        "--matrix", type=int, default=2048, help="the size that the peak is taken at"
+    )
     args = parser.parse_args()
-    exact, int8 = load(args.archive).predictor, load(args.archive, int8=True).predictor
-    systems = {
-        "plain pipeline": plain_pipeline(
-            args.ranker, args.reader or exact.reader.tokenizer.model_name
-        ),
-        "fp32": exact.predict_batch_json,
-        "int8": int8.predict_batch_json,
+    ours = {
+        "fp32, unpruned": load(args.archive, prune=False).predictor,
+        "fp32": load(args.archive).predictor,
+        "int8": load(args.archive, int8=True).predictor,
     }
-    race(systems, list(islice(file_values(args.data, args.data), args.records)))
+    reader = args.reader or ours["fp32"].reader.tokenizer.model_name
+    records = list(islice(file_values(args.data, args.data), args.records))
+    systems = {name: predictor.predict_batch_json for name, predictor in ours.items()}
+    race({"plain pipeline": plain_pipeline(args.ranker, reader), **systems}, records)
+    layers = Reader(reader).pretrained.base_model.modules()
+    per_token = 2 * sum(m.weight.numel() for m in layers if isinstance(m, torch.nn.Linear))
+    peaks = peak_gigaflops(args.matrix)
+    for name, predictor in ours.items():
+        length, rate = encoder_rate(predictor, records[:_BLOCK])
+        print(
+            f"{name}: {length:.0f} tokens a question; the encoder alone runs at "
+            f"{rate * per_token / 1e9:.0f} GFLOP/s, of a peak of {peaks[name[:4]]:.0f}"
+        )
 
 
 if __name__ == "__main__":

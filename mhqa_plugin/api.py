@@ -17,13 +17,14 @@ from mhqa_plugin.corpus.citation import Citation, Retrieved
 from mhqa_plugin.corpus.paragraphs import path_error
 from mhqa_plugin.corpus.question import Name
 from mhqa_plugin.corpus.retrieved import cited
+from mhqa_plugin.device import chosen_device
 from mhqa_plugin.errors import InputError, RecordError
 from mhqa_plugin.models.answering import AnsweringModel
 from mhqa_plugin.prediction import PredictionLine, Span, Trace, place_of
 from mhqa_plugin.predictors import QuestionPredictor
 from mhqa_plugin.retrieval import Retriever
 from mhqa_plugin.stored.location import DEFAULT
-from mhqa_plugin.training.device import chosen_device
+from mhqa_plugin.stored.opening import is_saved_folder, stored_config
 
 Paragraphs = Mapping[str, str | Sequence[str]] | Sequence[Any] | str
 Corpus = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
@@ -179,12 +180,22 @@ def _typed(question: Question, prediction: PredictionLine) -> Answer:
 
 
 def with_switches(overrides: str | dict[str, Any], **switches: bool) -> str:
-    """Adds those of a model's switches that are on."""
+    """Adds those of a model's switches that are on, and that the overrides leave open."""
     given = parse_overrides(overrides) if isinstance(overrides, str) else overrides
     on = {name: True for name, is_on in switches.items() if is_on}
     if isinstance(given.get("model"), dict):
-        return json.dumps(given | {"model": given["model"] | on})
-    return json.dumps(given | {f"model.{name}": True for name in on})
+        return json.dumps(given | {"model": on | given["model"]})
+    return json.dumps({f"model.{name}": True for name in on} | given)
+
+
+def without_pruning(overrides: str | dict[str, Any], config: dict[str, Any]) -> str:
+    given = parse_overrides(overrides) if isinstance(overrides, str) else dict(overrides)
+    for block in ("dataset_reader", "validation_dataset_reader"):
+        if isinstance(given.get(block), dict):
+            given[block] = {k: v for k, v in given[block].items() if k != "keep_sentences"}
+        elif config.get(block, {}).get("keep_sentences"):
+            given[f"{block}.keep_sentences"] = 0
+    return json.dumps(given)
 
 
 def with_int8(overrides: str | dict[str, Any]) -> str:
@@ -197,16 +208,21 @@ def load(
     overrides: str | dict[str, Any] = "",
     int8: bool = False,
     always_answer: bool = False,
+    prune: bool = True,
 ) -> Answerer:
     """Load a ready model, a `model.tar.gz`, a run or saved folder, or `hf://OWNER/REPO`.
 
     `int8` is faster on a CPU. With `always_answer`, the best guess takes the place of "none".
-    A `cuda_device` of None takes a GPU if there is one that works.
+    A `cuda_device` of None takes a GPU if there is one that works. Without `prune`, a ready
+    model reads every sentence of the paragraphs that it selects.
     """
     import_plugins()
     cuda_device = -1 if int8 and cuda_device is None else chosen_device(cuda_device)
-    if int8 or always_answer:
-        overrides = with_switches(overrides, int8=int8, always_answer=always_answer)
+    switches = {"int8": int8, "always_answer": always_answer, "compiled": is_saved_folder(archive)}
+    if any(switches.values()):
+        overrides = with_switches(overrides, **switches)
+    if not prune:
+        overrides = without_pruning(overrides, stored_config(archive))
     loaded = load_archive(archive, cuda_device=cuda_device, overrides=overrides)
     if not isinstance(loaded.model, AnsweringModel):
         kind = type(loaded.model).__name__

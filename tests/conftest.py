@@ -12,3 +12,4 @@ def pytest_configure(config):
     """The process that only hands tests out to workers need not spend ten seconds importing."""
     if hasattr(config, "workerinput") or not config.getoption("numprocesses", None):
         config.pluginmanager.import_plugin("tests.fixtures")
+        config.pluginmanager.import_plugin("tests.browser")

@@ -32,12 +32,15 @@ SMALLER = {
     "benchmarks.wikihop_cv": ["--folds", "2", "--reasoners", "bfr"],
     "benchmarks.context_scaling": ["--factors", "1"],
     "benchmarks.plain_pipeline": ["--ranker", "tiny", "--reader", "tiny"],
-    "benchmarks.speed": ["--ranker", "tiny", "--reader", "tiny"],
+    "benchmarks.speed": ["--ranker", "tiny", "--reader", "tiny", "--matrix", "32"],
+    "benchmarks.start_up": ["--rounds", "0", "--model", "runs/multi-hop"],
     "benchmarks.frozen": ["--seeds", "13", "--records", "2", "--epochs", "1"],
     "benchmarks.step_time": ["--steps", "2"],
     "benchmarks.full_size": ["--records", "16", "--steps", "1"],
     "benchmarks.gpu": [
         "--cpu",
+        "--questions",
+        "2",
         "--size",
         "tiny",
         "--steps",
@@ -105,7 +108,14 @@ def run_command(line, folder, monkeypatch):
     words = shlex.split(line, comments=True)
     if not words or " ".join(words).startswith(INSTALLS):
         return
-    if words[0] == "make":
+    if words[:3] == ["allennlp", "mhqa", "serve"]:  # tests/serving runs it to its end.
+        monkeypatch.setattr("uvicorn.Server.run", lambda *_: None)
+        succeed(*words[1:], "--port", 0)
+    elif words[2:3] == ["benchmarks.serving"]:  # Its server is a process, with no stand-ins.
+        smaller = ["runs/multi-hop", *words[4:6], "--requests", "20"]
+        monkeypatch.setattr(sys, "argv", [words[2], *smaller])
+        importlib.import_module(words[2]).main()
+    elif words[0] == "make":
         plan = ["make", "--dry-run", "--always-make", "MHQA_DATA=.", words[1]]
         recipe = subprocess.run(plan, cwd=ROOT, capture_output=True, text=True, check=True).stdout
         commands = re.findall(r"\.venv/bin/(allennlp .*)", recipe)

@@ -1,5 +1,8 @@
 """`allennlp mhqa`, and our versions of `train`, `evaluate` and `predict`."""
 
-from mhqa_plugin.commands import evaluate, mhqa, others, predict, train
+from mhqa_plugin import lean
+
+if not lean.is_on:
+    from mhqa_plugin.commands import evaluate, mhqa, others, predict, train
 
 __all__ = ["evaluate", "mhqa", "others", "predict", "train"]

@@ -24,11 +24,20 @@ def configure(parser: ArgumentParser) -> None:
         metavar="SOURCE ... [QUESTION]",
         help="folders, files or an index, and then a question in quotes; without one, a prompt",
     )
-    parser.add_argument("--model", dest="archive", default=DEFAULT, help=f"by default, {DEFAULT}")
     parser.add_argument("--json", action="store_true", help="print the line that `predict` writes")
+    add_asking_options(parser)
+
+
+def add_asking_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--model", dest="archive", default=DEFAULT, help=f"by default, {DEFAULT}")
     parser.add_argument("--retriever", default="breadth_first", help="or bm25, or your own")
     parser.add_argument("--reranker", help="a cross-encoder, for questions in other words")
     add_model_options(parser)
+
+
+def asker_over(sources: list[str], args: Namespace) -> Asker:
+    options = {"reranker": args.reranker} if args.reranker else {}
+    return Answerer(load_predictor(args)).over(sources, args.retriever, **options)
 
 
 def _typed_questions() -> Iterator[str]:
@@ -48,8 +57,7 @@ def run(args: Namespace) -> None:
     has_question = len(sources) > 1 and not os.path.exists(last)
     sources = sources[:-1] if has_question else sources
     list_files([source for source in sources if not is_index(source)])
-    options = {"reranker": args.reranker} if args.reranker else {}
-    asker = Answerer(load_predictor(args)).over(sources, args.retriever, **options)
+    asker = asker_over(sources, args)
     if has_question:
         _print_answer(asker, last, args.json)
         return

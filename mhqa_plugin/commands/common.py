@@ -4,12 +4,10 @@ import json
 import logging
 import os
 import sys
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterable, Iterator
 from functools import wraps
 from typing import Any
-
-from allennlp.common.checks import ConfigurationError
 
 from mhqa_plugin.corpus.files import replacing
 from mhqa_plugin.errors import InputError
@@ -18,6 +16,12 @@ from mhqa_plugin.prediction import Outcome
 logger = logging.getLogger(__name__)
 
 Command = Callable[[Namespace], Any]
+
+
+def _can_be_mended(error: Exception) -> bool:
+    # Some commands never import AllenNLP.
+    of_config = getattr(sys.modules.get("allennlp.common.checks"), "ConfigurationError", ())
+    return isinstance(error, (InputError, OSError, of_config))
 
 
 def with_short_errors(command: Command) -> Command:
@@ -30,8 +34,8 @@ def with_short_errors(command: Command) -> Command:
         except BrokenPipeError:  # As in `allennlp predict ... | head`.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             sys.exit(1)
-        except (InputError, ConfigurationError, OSError) as error:
-            if os.environ.get("ALLENNLP_DEBUG"):
+        except Exception as error:
+            if os.environ.get("ALLENNLP_DEBUG") or not _can_be_mended(error):
                 raise
             print(f"\nerror: {error}", file=sys.stderr)
             sys.exit(1)
@@ -51,6 +55,21 @@ def write_json(value: Any, path: str | None = None) -> None:
         return
     with replacing(path) as stream:
         print(json.dumps(value, indent=2), file=stream)
+
+
+def configure_command(parser: ArgumentParser, module: Any) -> None:
+    """For one of `allennlp mhqa`'s."""
+    module.configure(parser)
+    parser.add_argument(
+        "--include-package", action="append", default=[], help="another package to import"
+    )
+    parser.set_defaults(run=module.run)
+
+
+@with_short_errors
+def run_command(args: Namespace) -> None:
+    quieten_logs()
+    args.run(args)
 
 
 class BadRecords:

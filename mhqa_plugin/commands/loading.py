@@ -10,15 +10,15 @@ from allennlp.common.checks import ConfigurationError, check_for_gpu
 from allennlp.common.params import parse_overrides, with_overrides
 from allennlp.data import DatasetReader
 
-from mhqa_plugin.api import NOT_OVER_A_CORPUS, load, with_switches
+from mhqa_plugin.api import NOT_OVER_A_CORPUS, load, with_switches, without_pruning
 from mhqa_plugin.commands.settings import check_settings
+from mhqa_plugin.device import chosen_device
 from mhqa_plugin.documents import list_files
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.predictors import QuestionPredictor
 from mhqa_plugin.readers import QuestionReader
 from mhqa_plugin.retrieval.index import is_index
-from mhqa_plugin.stored.opening import stored_config
-from mhqa_plugin.training.device import chosen_device
+from mhqa_plugin.stored.opening import is_saved_folder, stored_config
 
 
 def is_config(path: str) -> bool:
@@ -65,11 +65,21 @@ def add_switches(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--always-answer", action="store_true", help='give the best guess in place of "no answer"'
     )
+    parser.add_argument(
+        "--no-pruning", action="store_true", help="have a ready model read whole paragraphs"
+    )
 
 
 def switched_overrides(args: Namespace) -> str:
-    always_answer = getattr(args, "always_answer", False)
-    return with_switches(args.overrides, int8=args.int8, always_answer=always_answer)
+    archive, overrides = getattr(args, "archive_file", None) or args.archive, args.overrides
+    if getattr(args, "no_pruning", False):
+        overrides = without_pruning(overrides, stored_config(archive))
+    return with_switches(
+        overrides,
+        int8=args.int8,
+        always_answer=getattr(args, "always_answer", False),
+        compiled=is_saved_folder(archive),
+    )
 
 
 def add_corpus_option(parser: ArgumentParser) -> None:

@@ -1,6 +1,6 @@
 """`allennlp mhqa`. Each of its commands is a module with `configure` and `run`."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser
 from typing import Any
 
 from allennlp.commands import Subcommand
@@ -22,12 +22,14 @@ from mhqa_plugin.commands import (
     queries,
     save,
     score,
+    serve,
     sweep,
 )
-from mhqa_plugin.commands.common import quieten_logs, with_short_errors
+from mhqa_plugin.commands.common import configure_command, run_command
 
 _COMMANDS = (
     ask,
+    serve,
     index,
     passages,
     models,
@@ -56,15 +58,6 @@ class Mhqa(Subcommand):
         for module in _COMMANDS:
             name = module.__name__.rpartition(".")[2].replace("_", "-")
             command = commands.add_parser(name, description=module.__doc__, help=module.__doc__)
-            module.configure(command)
-            command.add_argument(
-                "--include-package", action="append", default=[], help="another package to import"
-            )
-            command.set_defaults(run=module.run)
-        subparser.set_defaults(func=with_short_errors(_run))
+            configure_command(command, module)
+        subparser.set_defaults(func=run_command)
         return subparser
-
-
-def _run(args: Namespace) -> None:
-    quieten_logs()
-    args.run(args)

@@ -46,6 +46,11 @@ class Predict(predict.Predict):
             metavar="K/N",
             help="answer every Nth record, starting at the Kth; `mhqa merge` joins the outputs",
         )
+        subparser.add_argument(
+            "--workers",
+            type=int,
+            help="processes that prepare questions; by default, only for a GPU",
+        )
         add_switches(subparser)
         add_corpus_option(subparser)
         subparser.set_defaults(func=with_short_errors(_predict), batch_size=None)
@@ -70,6 +75,7 @@ def _predict(args: Namespace) -> None:
         _predict_as_allennlp_does(predictor, args)
         return
     predictor.batch_size = args.batch_size or predictor.batch_size
+    predictor.workers = predictor.workers if args.workers is None else max(args.workers, 0)
     part, parts = args.shard or (1, 1)
     entries = islice(predictor.read(sources), part - 1, None, parts)
     bad_records = BadRecords()

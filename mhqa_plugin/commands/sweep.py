@@ -19,9 +19,9 @@ from mhqa_plugin.commands.score import read_gold, score_file
 from mhqa_plugin.commands.train import check_folder_name
 from mhqa_plugin.corpus.files import replacing
 from mhqa_plugin.corpus.sources import resolve
+from mhqa_plugin.device import chosen_device
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.scoring.table import comparison_table
-from mhqa_plugin.training.device import chosen_device
 
 _NAME = re.compile(r"[\w-]+")
 

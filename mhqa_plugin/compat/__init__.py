@@ -4,7 +4,7 @@ The first line of the shipped `allennlp/__init__.py` imports this package. It ed
 AllenNLP: each patch runs when the module that it mends is imported.
 """
 
-from mhqa_plugin.compat import framework, hooks, models, pretrained, training  # noqa: F401
+from mhqa_plugin.compat import framework, hooks, lean_start, models, pretrained, training  # noqa: F401
 from mhqa_plugin.compat.installation import refuse_separate_allennlp
 
 refuse_separate_allennlp()

@@ -1,18 +1,30 @@
 """Runs patches as AllenNLP's modules are imported, and gives those modules their own `import`."""
 
+import ast
 import builtins
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from importlib import import_module
 from importlib.abc import MetaPathFinder
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from mhqa_plugin import lean
 from mhqa_plugin.compat.imports import import_for_allennlp
 
 Patch = Callable[[Any], None]
 PATCHES: dict[str, list[Patch]] = defaultdict(list)
+# Each does nothing but import all its modules. A lean process imports only those that it uses.
+_LAZY_PACKAGES = {
+    f"allennlp.{name}"
+    for name in (
+        *("common", "data", "data.dataset_readers", "data.fields", "models", "predictors"),
+        *("nn.parallel", "training", "training.callbacks", "training.metrics", "evaluation"),
+    )
+}
 
 
 def after_import(module_name: str) -> Callable[[Patch], Patch]:
@@ -25,9 +37,28 @@ def after_import(module_name: str) -> Callable[[Patch], Patch]:
     return register
 
 
+def _import_on_use(package: ModuleType, source: bytes) -> None:
+    homes = {
+        name.name: statement.module or ""
+        for statement in ast.parse(source).body
+        if isinstance(statement, ast.ImportFrom)
+        for name in statement.names
+    }
+
+    def get(name: str) -> Any:
+        if name not in homes:
+            raise AttributeError(f"module {package.__name__!r} has no attribute {name!r}")
+        return getattr(import_module(homes[name]), name)
+
+    vars(package)["__getattr__"] = get
+
+
 class _Loader(SourceFileLoader):
     def exec_module(self, module: ModuleType) -> None:
         vars(module)["__builtins__"] = {**vars(builtins), "__import__": import_for_allennlp}
+        if lean.is_on and module.__name__ in _LAZY_PACKAGES:
+            _import_on_use(module, Path(self.path).read_bytes())
+            return
         super().exec_module(module)
         for patch in PATCHES.get(module.__name__, ()):
             patch(module)
@@ -37,9 +68,13 @@ class _Finder(MetaPathFinder):
     def find_spec(
         self, fullname: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        if not fullname.startswith(("allennlp.", "allennlp_models.")):
+        if fullname.startswith(("allennlp.", "allennlp_models.")):
+            spec = PathFinder.find_spec(fullname, path)
+        elif fullname == "allennlp" and lean.is_on:  # An editable install has a finder of its own.
+            others = (finder for finder in sys.meta_path if finder is not self)
+            spec = next(filter(None, (other.find_spec(fullname, None) for other in others)), None)
+        else:
             return None
-        spec = PathFinder.find_spec(fullname, path)
         if spec is not None and isinstance(spec.loader, SourceFileLoader):
             spec.loader = _Loader(fullname, spec.loader.path)
         return spec

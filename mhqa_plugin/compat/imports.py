@@ -12,8 +12,17 @@ from importlib.util import find_spec
 from types import SimpleNamespace
 from typing import Any
 
+from mhqa_plugin import lean
+
 OPTIONAL = {"torchvision", "fairscale", "h5py", "lmdb", "nltk", "scipy", "sklearn"}
 REMOVED = {"huggingface_hub": {"HfFolder", "Repository"}}
+# What these modules import, and need for nothing that a lean process asks of them.
+_SLOW = {
+    "allennlp": {"transformers", "spacy"},
+    "allennlp.common.util": {"spacy", "dill"},
+    "allennlp.common.file_utils": {"cached_path"},
+    "allennlp.data.vocabulary": {"transformers"},
+}
 
 
 class _StandIn(type):
@@ -67,7 +76,8 @@ def import_for_allennlp(
     level: int = 0,
 ) -> Any:
     library = name.partition(".")[0]
-    if level == 0 and _is_deferred(library):
+    is_unused = lean.is_on and library in _SLOW.get((globals or {}).get("__name__", ""), ())
+    if level == 0 and (is_unused or _is_deferred(library)):
         return _stand_in(name if fromlist else library)
     if name == "transformers" and globals and globals["__name__"].endswith("training.optimizers"):
         return _TransformersWithAdamW()

@@ -24,6 +24,8 @@ class Route(TypedDict):
 
 
 class Retrieved(Citation):
+    # Its place among its file's passages, from 0.
+    number: NotRequired[int]
     # That it is part of the evidence.
     chance: float
     reached: Route

@@ -19,6 +19,7 @@ _BREAK_IN_WORD = re.compile(
     rf"|(?<={_LETTER}[-\u2010]){_WRAP}(?={_LETTER})"
 )
 _MAY_BREAK = re.compile(r"[\n\r\u00ad\u200b-\u200d\u2060\ufeff\ufffe]")
+_NO_WORD = "".join(letter if WORD.match(letter) else " " for letter in map(chr, range(128)))
 
 STOP_WORDS = frozenset(
     """a about according after also although an and another any are as at be because been before
@@ -35,7 +36,7 @@ def plain_spaces(text: str) -> str:
 
     No model may tell U+00A0 from a space: in HotpotQA it occurs only in distractors.
     """
-    return _OTHER_SPACE.sub(" ", text)
+    return text if text.isprintable() else _OTHER_SPACE.sub(" ", text)
 
 
 def printable(text: str) -> str:
@@ -45,7 +46,8 @@ def printable(text: str) -> str:
 
 def unbroken(text: str) -> tuple[str, Sequence[int]]:
     """Rejoins words that layout broke. Also gives each character's place in `text`."""
-    breaks = list(_BREAK_IN_WORD.finditer(text)) if _MAY_BREAK.search(text) else []
+    may_break = not text.isprintable() and _MAY_BREAK.search(text)
+    breaks = list(_BREAK_IN_WORD.finditer(text)) if may_break else []
     if not breaks:
         return text, range(len(text))
     dropped = {place for match in breaks for place in range(*match.span())}
@@ -54,11 +56,14 @@ def unbroken(text: str) -> tuple[str, Sequence[int]]:
 
 
 def folded(text: str) -> str:
-    return unicodedata.normalize("NFC", text).casefold()
+    return text.lower() if text.isascii() else unicodedata.normalize("NFC", text).casefold()
 
 
 def words(text: str) -> list[str]:
-    return WORD.findall(folded(unbroken(text)[0]))
+    whole = folded(unbroken(text)[0])
+    if whole.isascii():  # The same, at a third of the cost.
+        return whole.translate(_NO_WORD).split()
+    return WORD.findall(whole)
 
 
 def content_words(text: str) -> set[str]:
@@ -70,8 +75,9 @@ def stems(parts: Iterable[str], plurals: bool = False) -> list[str]:
 
     Stored weights depend on both forms: the pair scorer's on the first, the cues' on the second.
     """
-    ending = "s" if plurals else ""
-    return [word.removesuffix(ending)[:6] for word in parts if word not in STOP_WORDS]
+    if plurals:
+        return [word.removesuffix("s")[:6] for word in parts if word not in STOP_WORDS]
+    return [word[:6] for word in parts if word not in STOP_WORDS]
 
 
 def stems_of(text: str) -> set[str]:

@@ -31,7 +31,7 @@ def parsed(markup: str) -> HtmlElement:
     parser = html.HTMLParser(huge_tree=True, encoding="utf-8")
     # The parser would drop what follows these.
     markup = re.sub(r"</(?:body|html)\s*>", "", markup, flags=re.IGNORECASE)
-    root = html.document_fromstring(f"{markup}<p></p>".encode(), parser)
+    root = html.document_fromstring(f"<html>{markup}<p></p>".encode(), parser)
     # lxml parses these, and then refuses to put back any text that has one.
     for element in root.iter():
         for part in ("text", "tail"):
@@ -72,8 +72,10 @@ def _run(owner: HtmlElement, lead: str, inline: list[HtmlElement], line: int | N
     term = block.text if owner.tag == "dt" else ""
     if inline and not lead.strip() and inline[0].tag in ("strong", "b", "dfn"):
         term = _plain(inline[0].text_content())
+    text = block.text.removesuffix(" ↩︎").removesuffix(" ↑")  # From a footnote back to its mark.
     return block._replace(
-        text=block.text.removesuffix(" ↩︎").removesuffix(" ↑"),  # From a footnote back to its mark.
+        text=text,
+        places=tuple(place for place in block.places if place[0] < len(text)),
         level=_HEADINGS.get(owner.tag, 0),
         links=_links(inline),
         term=term.rstrip(" :.-–—") if len(term) <= _LONGEST_TERM else "",

@@ -13,17 +13,17 @@ _WAYS = {
     "backlink": 'it mentions "{words}", the subject of {after}',
     "second_search": "found by a second search, from {after}",
 }
-_NEAREST = 3
+NEAREST = 3
 
 
-def _where(citation: Citation) -> str:
+def where(citation: Citation) -> str:
     place = f":{citation['line']}" if citation["line"] else ""
     place = f", page {citation['page']}" if citation["page"] else place
     label = citation["heading"] or citation["title"]
     return f"{citation['source']}{place}" + (f" ({label})" if label else "")
 
 
-def _way(passage: Retrieved) -> str:
+def way_to(passage: Retrieved) -> str:
     route = passage["reached"]
     way = _WAYS[route["by"]].format(**route) if route["by"] in _WAYS else route["by"]
     return (
@@ -34,11 +34,19 @@ def _way(passage: Retrieved) -> str:
 
 
 def _quoted(citation: Citation, width: int = 1000) -> list[str]:
-    return [f"  {_where(citation)}", f"    {shorten(citation['text'], width, placeholder=' ...')}"]
+    return [f"  {where(citation)}", f"    {shorten(citation['text'], width, placeholder=' ...')}"]
+
+
+def hops_of(line: PredictionLine) -> list[int]:
+    """Paragraphs. Evidence that lies off the path, as one side of a comparison does, is first."""
+    nodes = line["reasoning"]["nodes"]
+    on_path = [place_of(nodes[step])[0] for step in line["reasoning"]["path"][1:]]
+    besides = [place for place, _ in line["supporting_sentences"] if place not in on_path]
+    return list(dict.fromkeys(besides + on_path))
 
 
 def cited_answer(line: PredictionLine) -> str:
-    retrieved, nodes = line["retrieved"], line["reasoning"]["nodes"]
+    retrieved = line["retrieved"]
     if not line["answer"]:
         rows = ["Not found."]
         if guess := line.get("best_guess"):
@@ -46,14 +54,11 @@ def cited_answer(line: PredictionLine) -> str:
                 f"Best guess: {' '.join(guess.split())} (confidence {line['confidence']:.2f})"
             )
         rows += ["", "Nearest passages:"] if retrieved else []
-        rows += [row for passage in retrieved[:_NEAREST] for row in _quoted(passage, 200)]
+        rows += [row for passage in retrieved[:NEAREST] for row in _quoted(passage, 200)]
         return "\n".join(rows) + "\n"
     rows = [f"{' '.join(line['answer'].split())}  (confidence {line['confidence']:.2f})"]
     rows += ["", "Evidence:", *(row for item in line["evidence"] for row in _quoted(item))]
-    # Evidence that lies off the path, as one side of a comparison does, comes before it.
-    on_path = [place_of(nodes[step])[0] for step in line["reasoning"]["path"][1:]]
-    besides = [place for place, _ in line["supporting_sentences"] if place not in on_path]
     rows += ["", "Hops:"]
-    for number, place in enumerate(dict.fromkeys(besides + on_path), 1):
-        rows.append(f"  {number}. {_where(retrieved[place])}: {_way(retrieved[place])}")
+    for number, place in enumerate(hops_of(line), 1):
+        rows.append(f"  {number}. {where(retrieved[place])}: {way_to(retrieved[place])}")
     return "\n".join(rows) + "\n"

@@ -24,6 +24,7 @@ def render_report(cases: Sequence[Outcome], title: str) -> str:
         cases=described,
         counts=Counter(case.verdict for case in described),
         num_scored=len(scored),
-        num_unread_gold=sum(isinstance(c, Case) and c.context.misses_gold for c in described),
+        gold_counts=Counter(case.gold_status for case in described if isinstance(case, Case)),
+        num_declined=sum(isinstance(case, Case) and not case.answer for case in described),
         overall=mean_scores(scored),
     )

@@ -88,7 +88,8 @@ def _shared_counts(sets: Sequence[Iterable[str]], most_holders: int) -> np.ndarr
     counts = np.zeros((len(sets), len(sets)), dtype=np.float32)
     for group in holders.values():
         if 1 < len(group) <= most_holders:
-            counts[np.ix_(group, group)] += 1
+            places = np.array(group)
+            counts[places[:, None], places] += 1
     return counts
 
 

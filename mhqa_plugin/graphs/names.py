@@ -8,6 +8,8 @@ from mhqa_plugin.graphs.recognizer import Mention
 
 # A longer title is no name that a text would repeat, and each try at it costs its length.
 _MOST_WORDS = 64
+# With so few names, most texts are ruled out at a glance.
+_FEW = 10
 
 
 class NameMatcher:
@@ -20,6 +22,11 @@ class NameMatcher:
                 self._by_first_word[parts[0]].append(parts)
 
     def find(self, text: str) -> list[Mention]:
+        small = folded(text)
+        if len(self._by_first_word) < _FEW and not any(
+            map(small.__contains__, self._by_first_word)
+        ):
+            return []
         # Folded word by word, since folding can change a text's length.
         spans = [match.span() for match in WORD.finditer(text)]
         words = [folded(text[start:end]) for start, end in spans]

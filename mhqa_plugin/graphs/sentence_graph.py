@@ -83,7 +83,8 @@ def _shared_entity_counts(nodes: Sequence[Node]) -> np.ndarray:
     counts = np.zeros((len(nodes), len(nodes)), dtype=np.float32)
     for group in holders.values():
         if len(group) > 1:
-            counts[np.ix_(group, group)] += 1
+            places = np.array(group)
+            counts[places[:, None], places] += 1
     np.fill_diagonal(counts, 0)
     return counts
 

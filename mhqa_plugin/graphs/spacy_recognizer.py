@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-import spacy
 from allennlp.common.checks import ConfigurationError
 
 from mhqa_plugin.bundle import bundled
@@ -24,6 +23,8 @@ class SpacyRecognizer(EntityRecognizer):
         labels: list[str] | None = None,
         serialization_dir: str | None = None,
     ) -> None:
+        import spacy
+
         def write(folder: Path) -> None:
             unused = ["tagger", "parser", "senter", "attribute_ruler", "lemmatizer"]
             try:
@@ -38,11 +39,11 @@ class SpacyRecognizer(EntityRecognizer):
         with bundled(serialization_dir, "spacy", model, write) as folder:
             self._pipeline = spacy.load(folder)
             self._digest = digest_of_files(folder.rglob("*"))
-        self._labels = labels
+        self._labels, self._version = labels, spacy.__version__
 
     @property
     def cache_key(self) -> object:
-        return spacy.__version__, self._digest, self._labels
+        return self._version, self._digest, self._labels
 
     def find(self, texts: Sequence[str]) -> list[list[Mention]]:
         return [

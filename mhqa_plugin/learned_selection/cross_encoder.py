@@ -5,7 +5,6 @@ from typing import Any
 import torch
 from allennlp.common import FromParams
 from torch import Tensor, nn
-from transformers import AutoModelForSequenceClassification
 
 from mhqa_plugin.modules import checkpoints
 from mhqa_plugin.modules.batches import OptionBatch
@@ -23,6 +22,8 @@ class CrossEncoder(nn.Module, FromParams):
         rows_per_pass: int = 16,
         serialization_dir: str | None = None,
     ) -> None:
+        from transformers import AutoModelForSequenceClassification
+
         super().__init__()
         config = checkpoints.encoder_config(model_name, serialization_dir, **config_overrides or {})
         config.num_labels = 1

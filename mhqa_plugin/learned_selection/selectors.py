@@ -2,11 +2,11 @@
 
 import shutil
 from collections.abc import Sequence
+from importlib.metadata import version
 from pathlib import Path
 from weakref import WeakValueDictionary
 
 import torch
-import transformers
 from allennlp.common.checks import ConfigurationError
 from allennlp.common.file_utils import cached_path
 from allennlp.models import load_archive
@@ -31,7 +31,7 @@ class _Stage:
         # Building a model draws random numbers, which belong to the run that it serves.
         with torch.random.fork_rng(devices=[]):
             archive = load_archive(path)
-        self.key = digest_of_files([path]), torch.__version__, transformers.__version__
+        self.key = digest_of_files([path]), torch.__version__, version("transformers")
         self.model = archive.model.eval()
         self.reader = archive.validation_dataset_reader
         self.fitted_margin = float(getattr(self.model, "margin", 0))

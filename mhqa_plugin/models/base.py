@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Mapping, Sequence
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 from allennlp.common import Params
@@ -11,7 +12,9 @@ from allennlp.data import Vocabulary
 from allennlp.models import Model, load_archive
 
 from mhqa_plugin.metrics import QuestionScores
+from mhqa_plugin.models.compiling import load_compiled
 from mhqa_plugin.modules.adapters import merge_adapters
+from mhqa_plugin.modules.compiled_encoder import CompiledEncoder
 from mhqa_plugin.modules.layers import Gate
 
 
@@ -80,18 +83,35 @@ class QuestionModel(Model):
         weights_file: str | PathLike[str] | None = None,
         cuda_device: int = -1,
     ) -> Model:
-        """`model.int8` and `model.always_answer`, given as overrides, apply once it has loaded."""
+        """The overrides `model.int8`, `model.compiled` and `model.always_answer` apply here."""
         config = config.duplicate()
         int8 = config["model"].pop_bool("int8", False)
+        compiled = config["model"].pop_bool("compiled", int8)
         always_answer = config["model"].pop_bool("always_answer", False)
         if int8 and cuda_device >= 0:
             raise ConfigurationError("int8 runs on a CPU. Leave out either int8 or the GPU.")
         # The archive has all the weights, so the checkpoint is neither fetched nor needed.
         config["model"]["encoder"]["load_weights"] = False
         config["model"].pop("start_from", None)
-        model = super()._load(config, serialization_dir, weights_file, cuda_device)
-        merge_adapters(model)
-        if int8:
+        load = super()._load
+
+        def in_torch() -> Any:
+            model = load(config.duplicate(), serialization_dir, weights_file, cuda_device)
+            merge_adapters(model)
+            return model
+
+        # A model from another package may use its encoder in ways that the graph cannot serve.
+        if (
+            compiled
+            and weights_file
+            and cuda_device < 0
+            and cls.__module__.startswith("mhqa_plugin.")
+        ):
+            paths = Path(serialization_dir), Path(weights_file)
+            model = load_compiled(config["model"], *paths, int8, in_torch)
+        else:
+            model = in_torch()
+        if int8 and not isinstance(getattr(model, "encoder", None), CompiledEncoder):
             model.use_int8()
         if always_answer:
             model.always_answer()

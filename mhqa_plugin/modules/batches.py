@@ -1,6 +1,6 @@
 """The types of what readers hand to models. Integers are padded with -1, all else with 0."""
 
-from typing import NotRequired, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 from torch import Tensor
 
@@ -24,6 +24,8 @@ class TextBatch(TypedDict):
     node_to_paragraph: Tensor
     num_paragraphs: int
     question_length: int
+    # What a `CompiledEncoder` was given ahead of time.
+    started: NotRequired[list[Any]]
     # From a span reader: where an answer may start or end. Shape: (batch_size, num_tokens)
     answerable: NotRequired[Tensor]
     # Tokens with one number may share a span. Shape: (batch_size, num_tokens)

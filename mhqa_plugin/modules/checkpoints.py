@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import torch
-import transformers
 from allennlp.common.checks import ConfigurationError
 from allennlp.common.file_utils import cached_path
 from allennlp.models import archival
@@ -17,6 +16,8 @@ from mhqa_plugin.stored.encoder_files import encoder_folder
 
 
 def encoder_config(model_name: str, serialization_dir: str | None, **overrides: Any) -> Any:
+    import transformers
+
     with encoder_folder(model_name, serialization_dir) as folder:
         config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
     # Only decoders have a cache, and checkpointing warns of it.
@@ -27,6 +28,8 @@ def encoder_config(model_name: str, serialization_dir: str | None, **overrides: 
 @contextmanager
 def _without_load_report() -> Iterator[None]:
     """The report warns of heads that we drop or train; `build_transformer` checks the rest."""
+    import transformers
+
     verbosity = transformers.logging.get_verbosity()
     transformers.logging.set_verbosity_error()
     try:

@@ -1,5 +1,6 @@
 """The transformer, run over windows of a sequence of any length."""
 
+import sys
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -9,7 +10,6 @@ from allennlp.common import Registrable
 from allennlp.common.checks import ConfigurationError
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
-from transformers import AutoModel, AutoModelForQuestionAnswering
 
 from mhqa_plugin.modules import checkpoints, int8
 from mhqa_plugin.modules.adapters import Adapters
@@ -58,6 +58,8 @@ class Encoder(nn.Module, Registrable):
         serialization_dir: str | None = None,
         adapters: Adapters | None = None,
     ) -> None:
+        from transformers import AutoModel, AutoModelForQuestionAnswering
+
         super().__init__()
         config = checkpoints.encoder_config(model_name, serialization_dir, **config_overrides or {})
         self.model_name = model_name
@@ -74,6 +76,7 @@ class Encoder(nn.Module, Registrable):
         self.transformer = whole.base_model
         if getattr(self.transformer, "pooler", None) is not None:
             self.transformer.pooler = None  # Unused parameters break distributed training.
+        self.scores_spans = bool(squad_archive or answers)
         # In a list, so that it is a parameter of no model until a head takes it.
         self._span_scorer: list[nn.Module] = []
         if squad_archive:
@@ -196,11 +199,14 @@ class Encoder(nn.Module, Registrable):
             inputs["global_attention_mask"] = prefix.long()
         return self.transformer(**inputs).last_hidden_state[:, :length]
 
-    def _check_length(self, length: int) -> None:
-        limit = getattr(self.transformer.config, "max_position_embeddings", length)
+    @property
+    def max_length(self) -> int:
+        limit = getattr(self.transformer.config, "max_position_embeddings", sys.maxsize)
         # RoBERTa's family counts positions from beyond its padding index.
-        limit -= getattr(getattr(self.transformer, "embeddings", None), "padding_idx", -1) + 1
-        if length > limit:
+        return limit - getattr(getattr(self.transformer, "embeddings", None), "padding_idx", -1) - 1
+
+    def _check_length(self, length: int) -> None:
+        if length > (limit := self.max_length):
             raise ConfigurationError(
                 f"{self.model_name} reads {limit} tokens at a time, and was given {length}. "
                 f"Set dataset_reader.max_tokens to {limit} or less."

@@ -1,12 +1,14 @@
 """An encoder's linear layers in 8-bit integers, for prediction on a CPU.
 
 The kernels are ONNX Runtime's: torch's own, which torchao calls, are slower than float32 on
-processors without VNNI. Only the layers are replaced, so any architecture works with no export.
+processors without VNNI. Only the layers are replaced, so this serves the architectures that
+`bert_graph` cannot write.
 """
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 from threading import Lock
 from typing import Any
@@ -16,7 +18,7 @@ import torch
 from torch import Tensor, nn
 
 # Without VNNI, two products are summed in 16 bits, which 255 * 63 * 2 still fits.
-_WEIGHT_LEVELS = 63
+WEIGHT_LEVELS = 63
 # torch's thread count is the whole process's, so callers take turns at lowering it.
 _THREAD_COUNT = Lock()
 
@@ -49,7 +51,7 @@ class Int8Linear(nn.Module):
     def __init__(self, linear: nn.Linear) -> None:
         super().__init__()
         weight = linear.weight.detach().numpy().T
-        step = np.maximum(np.abs(weight).max(0), 1e-30) / _WEIGHT_LEVELS
+        step = np.maximum(np.abs(weight).max(0), 1e-30) / WEIGHT_LEVELS
         levels = (weight / step).round()
         bias = np.zeros_like(step) if linear.bias is None else linear.bias.detach().numpy()
         self._session = _session(
@@ -68,7 +70,7 @@ class Int8Linear(nn.Module):
 
 
 @cache
-def _runtime() -> Any:
+def runtime() -> Any:
     # Its official builds report their use to Microsoft, unless this is set before they start.
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime as ort
@@ -83,7 +85,7 @@ def _runtime() -> Any:
 def _session(**constants: np.ndarray) -> Any:
     import onnx
 
-    model, ort = onnx.parser.parse_model(_GRAPH), _runtime()
+    model, ort = onnx.parser.parse_model(_GRAPH), runtime()
     for name, values in constants.items():
         model.graph.initializer.append(onnx.numpy_helper.from_array(values, name))
     options = ort.SessionOptions()
@@ -115,11 +117,19 @@ def encode_one_by_one(encode: Callable[..., Tensor], columns: Sequence[Tensor]) 
         states = encode(*(column[row : row + 1, :used] for column in columns))
         return nn.functional.pad(states, (0, 0, 0, length - used))
 
+    with on_one_thread() as threads:
+        pool = ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,))
+        with pool:
+            return torch.cat(list(pool.map(alone, range(len(columns[-1])))))
+
+
+@contextmanager
+def on_one_thread() -> Iterator[int]:
+    """Keeps torch off the cores that the runtime is using. Gives the count that it had."""
     with _THREAD_COUNT:
         threads = torch.get_num_threads()
-        pool = ThreadPoolExecutor(threads, initializer=torch.set_num_threads, initargs=(1,))
+        torch.set_num_threads(1)
         try:
-            with pool:
-                return torch.cat(list(pool.map(alone, range(len(columns[-1])))))
+            yield threads
         finally:
             torch.set_num_threads(threads)

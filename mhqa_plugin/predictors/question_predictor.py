@@ -2,10 +2,12 @@
 
 import logging
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import tee
+from typing import Any
 
 import torch
 from allennlp.common.checks import ConfigurationError
-from allennlp.data import DatasetReader, Instance
+from allennlp.data import Batch, DatasetReader, Instance
 from allennlp.models import Model
 from allennlp.predictors import Predictor
 from more_itertools import chunked
@@ -15,13 +17,18 @@ from mhqa_plugin.corpus.fields import Record
 from mhqa_plugin.corpus.sources import Source
 from mhqa_plugin.errors import RecordError
 from mhqa_plugin.models.answering import AnsweringModel
+from mhqa_plugin.modules.compiled_encoder import CompiledEncoder
+from mhqa_plugin.modules.int8 import on_one_thread
 from mhqa_plugin.prediction import ErrorLine, Outcome, PredictionLine
+from mhqa_plugin.predictors.preparing import ahead, default_workers, prepared_by_workers
 from mhqa_plugin.readers import Example, QuestionReader
 
 logger = logging.getLogger(__name__)
 
 # Questions are sorted by length within blocks of this many, and answered in their own order.
 _BLOCK = 128
+# A compiled encoder gets so many at a time.
+_PART = 8
 
 
 @Predictor.register("mhqa")
@@ -29,6 +36,7 @@ class QuestionPredictor(Predictor):
     """Registered as `mhqa`, the default of our models. docs/predictions.md describes its output.
 
     A batch holds up to `batch_size` questions, and fewer where they would pass `batch_tokens`.
+    `workers` are processes that prepare a file's next questions; by default only a GPU has any.
     """
 
     def __init__(
@@ -38,6 +46,7 @@ class QuestionPredictor(Predictor):
         frozen: bool = True,
         batch_size: int = 32,
         batch_tokens: int | None = None,
+        workers: int | None = None,
     ) -> None:
         super().__init__(model, dataset_reader, frozen)
         if not isinstance(dataset_reader, QuestionReader):
@@ -46,10 +55,15 @@ class QuestionPredictor(Predictor):
         device = next(model.parameters()).device
         self.reader.selector.to(device)
         self.batch_size = batch_size
+        encoder = model.encoder if isinstance(model, AnsweringModel) else None
+        self._compiled = encoder if isinstance(encoder, CompiledEncoder) else None
         # A CPU is at full speed with a thousand tokens, and larger batches only add padding.
-        # An int8 encoder reads no padding, and needs a window for each thread.
-        int8 = isinstance(model, AnsweringModel) and model.encoder.is_int8
-        self._batch_tokens = batch_tokens or (1024 if device.type == "cpu" and not int8 else 16384)
+        # An int8 or compiled encoder reads no padding, and needs a window for each thread.
+        pads = not (self._compiled or (encoder and encoder.is_int8))
+        self._batch_tokens = batch_tokens or (1024 if device.type == "cpu" and pads else 16384)
+        self.workers = default_workers(device) if workers is None else workers
+        self._device_type = device.type
+        self.bf16 = device.type == "cuda" and torch.cuda.is_bf16_supported(False)
 
     def parse(self, record: Record, default_id: str = "1") -> Question:
         reader = self.reader
@@ -68,7 +82,7 @@ class QuestionPredictor(Predictor):
 
     def predict_batch_instance(self, instances: list[Instance]) -> list[PredictionLine]:
         # Our predictions are JSON already, and AllenNLP's `sanitize` turns None into "None".
-        with torch.inference_mode():
+        with torch.inference_mode(), torch.autocast(self._device_type, torch.bfloat16, self.bf16):
             return self._model.forward_on_instances(instances)
 
     def predict_batch_json(self, inputs: Sequence[Record]) -> list[PredictionLine]:
@@ -76,7 +90,24 @@ class QuestionPredictor(Predictor):
         return self.predict_questions(self.reader.with_passages(questions))
 
     def predict_questions(self, questions: Sequence[Question]) -> list[PredictionLine]:
-        return self.predict_examples(self.reader.examples(questions))
+        if self._compiled is None:
+            return self.predict_examples(self.reader.examples(questions))
+        parts = chunked(questions, min(self.batch_size, _PART))
+        return self._in_turns(self._compiled, map(self.reader.examples, parts))
+
+    def _in_turns(
+        self, encoder: CompiledEncoder, parts: Iterable[list[Example]]
+    ) -> list[PredictionLine]:
+        """Prepares one part and decodes another, while the encoder's threads work on a third."""
+
+        def started(examples: list[Example]) -> dict[str, Any]:
+            batch = Batch(list(map(self.reader.instance, examples))).as_tensor_dict()
+            batch["text"]["started"] = encoder.start(batch["text"])
+            return batch
+
+        with torch.inference_mode(), on_one_thread():
+            outputs = (self._model(**batch) for batch in ahead(map(started, parts), 2))
+            return [line for output in outputs for line in self._model.lines(output)]
 
     def predict_examples(self, examples: Sequence[Example]) -> list[PredictionLine]:
         batches: list[list[int]] = []
@@ -99,9 +130,20 @@ class QuestionPredictor(Predictor):
 
     def predict_entries(self, entries: Iterable[Question | RecordError]) -> Iterator[Outcome]:
         """Each question with its prediction, in order; for a bad record, None with its error."""
-        for block in chunked(entries, _BLOCK):
-            questions = self.reader.with_passages([e for e in block if isinstance(e, Question)])
-            outcomes = zip(questions, self.predict_questions(questions), strict=True)
+        blocks = (
+            (block, self.reader.with_passages([e for e in block if isinstance(e, Question)]))
+            for block in chunked(entries, _BLOCK)
+        )
+        if self.workers and not self.reader.selector.needs_device:
+            blocks, copies = tee(blocks)
+            ready = prepared_by_workers(self.reader, (asked for _, asked in copies), self.workers)
+        else:
+            ready = None
+        for block, questions in blocks:
+            lines = (
+                self.predict_examples(next(ready)) if ready else self.predict_questions(questions)
+            )
+            outcomes = zip(questions, lines, strict=True)
             for entry in block:
                 if isinstance(entry, Question):
                     yield next(outcomes)

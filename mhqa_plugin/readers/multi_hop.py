@@ -12,7 +12,7 @@ from mhqa_plugin.corpus import Question
 from mhqa_plugin.cues import cue_arrays
 from mhqa_plugin.graphs import GraphBuilder, LinkGraphBuilder
 from mhqa_plugin.readers.base import Example
-from mhqa_plugin.readers.pruning import pruned
+from mhqa_plugin.readers.pruning import pruned, without_unlikely
 from mhqa_plugin.readers.sequence import Reading, TokenSequence
 from mhqa_plugin.readers.span_labels import chain_labels
 from mhqa_plugin.readers.spans import HotpotReader, SpanExample
@@ -43,6 +43,7 @@ class MultiHopReader(HotpotReader):
         training_keep_sentences: list[int] | None = None,
         pair_fit: bool = True,
         option_cues: bool = False,
+        keep_chance: float = 0.0,
         **kwargs: Any,
     ) -> None:
         if min([keep_sentences, *(training_keep_sentences or ())]) < 0:
@@ -59,13 +60,18 @@ class MultiHopReader(HotpotReader):
         self._chain_together = chain_together
         self._keep_sentences = keep_sentences
         self._training_keep_sentences = training_keep_sentences or [keep_sentences]
+        self._keep_chance = keep_chance
         self._pair_fit = pair_fit
         self._option_cues = option_cues
 
     def prepare(self, question: Question, selection: Selection, training: bool = False) -> Example:
+        if self._keep_sentences and not training and isinstance(selection, WeighedSelection):
+            selection = without_unlikely(selection, self._keep_chance)
         example, most = super().prepare(question, selection, training), self._keep_sentences
         if training:
             most = Random(f"pruning {question.id}").choice(self._training_keep_sentences)
+        elif question.retrieved:  # Documents, unlike articles, seldom open with what matters.
+            most *= 2
         if not most:
             return example
         assert isinstance(example, SpanExample)

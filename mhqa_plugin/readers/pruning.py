@@ -4,6 +4,9 @@ from collections.abc import Mapping
 
 from mhqa_plugin.corpus.text import coverage, stems_of
 from mhqa_plugin.readers.annotation import Document, Sentence
+from mhqa_plugin.selection.selector import WeighedSelection
+
+_USUAL_SENTENCES = 8
 
 
 def pruned(
@@ -11,10 +14,12 @@ def pruned(
 ) -> list[Document]:
     """A paragraph keeps `most` sentences times the root of its chance, and at least one.
 
+    A long one keeps more, and so does the only likely one, which no second hop competes with.
     A sentence's merit lies in the question's words, above all those that the paragraph's opening
     lacks, in naming another paragraph, and in coming early.
     """
     titles, whole, kept = {d.title_key for d in documents}, stems_of(asked.text), []
+    most *= 2 if sum(chances[d.paragraph] > 0.5 for d in documents) < 2 else 1
     for document in documents:
         rest = whole - stems_of(f"{document.title_key} {document.sentences[0].text}")
         others, merits = titles - {document.title_key}, []
@@ -22,7 +27,17 @@ def pruned(
             stems, names = stems_of(sentence.text), {mention.key for mention in sentence.mentions}
             words = coverage(rest, stems) + 2 * coverage(whole, stems)
             merits.append(words + 0.6 * bool(names & others) + 1 / (1 + place))
-        count = max(round(most * chances[document.paragraph] ** 0.5), 1)
+        length = max(len(merits) / _USUAL_SENTENCES, 1)
+        count = max(round(most * length * chances[document.paragraph] ** 0.5), 1)
         places = sorted(sorted(range(len(merits)), key=lambda place: -merits[place])[:count])
         kept.append(document._replace(sentences=[document.sentences[p] for p in places]))
     return kept
+
+
+def without_unlikely(selection: WeighedSelection, least: float) -> WeighedSelection:
+    """The chain stays whole. Its rivals come in the order of their chances."""
+    rivals = selection.chances[selection.chain_length :] if selection.chain_length else ()
+    count = selection.num_read - sum(chance < least for chance in rivals)
+    shorter = WeighedSelection(selection.ranking, count, selection.chain_length)
+    shorter.chances, shorter.fit = selection.chances[:count], selection.fit
+    return shorter

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from tokenizers import Tokenizer
-from transformers import AutoTokenizer
 
 from mhqa_plugin.bundle import bundled
 from mhqa_plugin.corpus.text import ACCENTS, plain_spaces, unbroken
@@ -40,6 +39,8 @@ class Pieces(NamedTuple):
 class OffsetTokenizer:
     def __init__(self, model_name: str, serialization_dir: str | None = None) -> None:
         def write(folder: Path) -> None:
+            from transformers import AutoTokenizer
+
             try:
                 tokenizer = AutoTokenizer.from_pretrained(model_name)
             except (OSError, ValueError) as error:

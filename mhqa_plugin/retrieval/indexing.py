@@ -172,26 +172,30 @@ def update_index(sources: Sources, folder: str | os.PathLike[str], wait: bool = 
     )
 
 
-def open_corpus(sources: Sources, cache: Path) -> Index:
+def current_index(sources: Sources, cache: Path) -> tuple[Index, Update | None]:
     """An index as it is, or else the sources' own index under `cache`, brought up to date."""
     if any(map(is_index, sources)):
         if len(sources) > 1:
             raise InputError("An index cannot be searched together with other sources.")
-        index = Index(sources[0])
-    else:
-        paths = (os.fsencode(Path(source).expanduser().resolve()) for source in sources)
-        folder = cache / hashlib.sha256(b"\0".join(paths)).hexdigest()[:20]
-        try:
-            update = update_index(sources, folder, wait=True)
-        except DamagedIndex:
-            logger.warning("The cached index %s was damaged, and is made anew.", folder)
-            shutil.rmtree(folder)
-            update = update_index(sources, folder, wait=True)
+        return Index(sources[0]), None
+    paths = (os.fsencode(Path(source).expanduser().resolve()) for source in sources)
+    folder = cache / hashlib.sha256(b"\0".join(paths)).hexdigest()[:20]
+    try:
+        update = update_index(sources, folder, wait=True)
+    except DamagedIndex:
+        logger.warning("The cached index %s was damaged, and is made anew.", folder)
+        shutil.rmtree(folder)
+        update = update_index(sources, folder, wait=True)
+    return Index(folder), update
+
+
+def open_corpus(sources: Sources, cache: Path) -> Index:
+    """As `current_index`, but it warns of skipped files, and refuses an empty corpus."""
+    index, update = current_index(sources, cache)
+    if update and update.faults:
         for name, fault in list(update.faults.items())[:_MOST_NAMED]:
             logger.warning("%s", printable(f"{name}: {fault}."))
-        if update.faults:
-            logger.warning("%s `allennlp mhqa passages` names them all.", update.summary())
-        index = Index(folder)
+        logger.warning("%s `allennlp mhqa passages` names them all.", update.summary())
     if not index.size:
         raise InputError(
             f"{' '.join(map(str, sources))}: there are no passages. Either no file could be read, "

@@ -3,7 +3,6 @@
 import math
 
 import torch
-from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 from mhqa_plugin.corpus.text import plain_spaces
 from mhqa_plugin.errors import InputError
@@ -18,6 +17,8 @@ class Reranker:
     """Any cross-encoder with one output, such as `cross-encoder/ms-marco-MiniLM-L6-v2`."""
 
     def __init__(self, model_name: str) -> None:
+        from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
         try:
             self._tokenizer = AutoTokenizer.from_pretrained(model_name)
             self._model = AutoModelForSequenceClassification.from_pretrained(model_name).eval()

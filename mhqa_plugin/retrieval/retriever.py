@@ -14,7 +14,7 @@ from mhqa_plugin.corpus import Question
 from mhqa_plugin.corpus.citation import Retrieved, Route
 from mhqa_plugin.corpus.retrieved import over_passages
 from mhqa_plugin.retrieval.index import Index
-from mhqa_plugin.retrieval.indexing import open_corpus
+from mhqa_plugin.retrieval.indexing import current_index, open_corpus
 from mhqa_plugin.retrieval.terms import terms_of
 
 INDEXES = CACHE_ROOT / "mhqa" / "indexes"
@@ -58,6 +58,10 @@ class Retriever(Registrable):
         self.index = open_corpus(self._sources, INDEXES)
         return self.index
 
+    def latest_index(self) -> Index:
+        """The corpus as it is now, even if empty. Searches keep to `index` meanwhile."""
+        return current_index(self._sources, INDEXES)[0]
+
     def search(self, question: str) -> list[Hit]:
         """At most `num_passages`, best first."""
         raise NotImplementedError
@@ -67,6 +71,7 @@ class Retriever(Registrable):
         passage = entry.passage
         found: Retrieved = {
             **passage.citation(self.index.source_of(entry)),
+            "number": int(entry.id.partition(":")[2]),
             "chance": round(hit.chance, 6),
             "reached": hit.route,
             "places": [list(place) for place in passage.places],

@@ -76,8 +76,8 @@ class ChainFeatures:
         """Shape: (num_chains, num_features)"""
         # Shape: (num_chains, num_paragraphs)
         member = np.zeros((len(chains), self.count), dtype=bool)
-        for row, chain in zip(member, chains, strict=True):
-            row[list(chain)] = True
+        rows = [row for row, chain in enumerate(chains) for _ in chain]
+        member[rows, [place for chain in chains for place in chain]] = True
         size = member.sum(axis=1)
 
         def from_members(matrix: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ Archives store weights by these names, so a feature's meaning never changes; add
 """
 
 import math
+import re
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from itertools import combinations, pairwise
 from typing import NamedTuple
@@ -11,10 +12,12 @@ from typing import NamedTuple
 import numpy as np
 from allennlp.common.checks import ConfigurationError
 
-from mhqa_plugin.corpus.text import STOP_WORDS, WORD, folded, stems, words
+from mhqa_plugin.corpus.text import ACCENTS, STOP_WORDS, WORD, folded, stems, words
 from mhqa_plugin.selection.pool import Bag, inverse_frequencies
 
 _OPENING_WORDS = 25
+_MAY_BE_CAPITALISED = re.compile(r"[^\Wa-z](?<!\w.)\w*")
+_ACCENT = re.compile(f"[{ACCENTS}]")
 _COMPARING = {"both", "or", "same", "common", "share", "between"}
 
 
@@ -43,7 +46,9 @@ def _shares(weights: Sequence[float]) -> np.ndarray:
 
 
 def _capitalised(text: str) -> set[str]:
-    return set(stems([folded(word) for word in set(WORD.findall(text)) if not word[0].islower()]))
+    pattern = WORD if not text.isascii() and _ACCENT.search(text) else _MAY_BE_CAPITALISED
+    names = " ".join([word for word in pattern.findall(text) if not word[0].islower()])
+    return set(stems(folded(names).split()))
 
 
 def pair_features(question: str, bags: list[Bag]) -> PairFeatures:

@@ -36,6 +36,10 @@ def _place(name: Name) -> Path:
     return packed if not (path / CONFIG).exists() and packed.is_file() else path
 
 
+def is_saved_folder(name: Name) -> bool:
+    return any((_place(name) / member).exists() for member in (checksums.FILE, SAVED_WEIGHTS))
+
+
 @contextmanager
 def opened(name: Name) -> Iterator[Opened]:
     """What is unpacked or copied lasts as long as the block."""
@@ -46,7 +50,7 @@ def opened(name: Name) -> Iterator[Opened]:
         if not path.is_dir():
             folder = Path(stack.enter_context(archival.extracted_archive(path)))
         weights = Path(archival.get_weights_path(folder))
-        if (path / checksums.FILE).exists() or (path / SAVED_WEIGHTS).exists():
+        if is_saved_folder(path):
             # AllenNLP writes a lock beside the vocabulary, and an install may be read-only.
             folder, weights = Path(stack.enter_context(TemporaryDirectory())), path / SAVED_WEIGHTS
             for member in set(checksums.verified_files(path)) - {SAVED_WEIGHTS}:

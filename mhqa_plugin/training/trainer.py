@@ -14,8 +14,8 @@ from allennlp.common.checks import ConfigurationError, check_for_gpu
 from allennlp.common.util import int_to_device
 from allennlp.training import GradientDescentTrainer, Trainer, TrainerCallback
 
+from mhqa_plugin.device import chosen_device
 from mhqa_plugin.training.data_loader import QuestionDataLoader
-from mhqa_plugin.training.device import chosen_device
 
 logger = logging.getLogger(__name__)
 

@@ -1,12 +1,16 @@
 """What a question asks for, and where its answer stands."""
 
 import random
+import re
 import unicodedata
+from random import Random
 
 import pytest
 
+from mhqa_plugin.corpus import text
 from mhqa_plugin.corpus.asking import takes_yes_or_no
 from mhqa_plugin.corpus.matching import find_answer
+from mhqa_plugin.selection.pair_features import _capitalised
 
 
 @pytest.mark.parametrize(
@@ -95,3 +99,17 @@ def test_any_run_of_words_is_found_in_its_place():
         spans = [match.span() for match in find_answer(answer, " ".join(parts))]
         # An equal run that overlaps this one may take its turn.
         assert any(a < start + len(answer) and start < b for a, b in spans)
+
+
+def test_the_quick_ways_to_words_agree_with_the_plain_ones():
+    random = Random(0)
+    for letters in ("aZ9_ .-'\t\x1f", "aZ9 éÉß\u0301\u00a0\u2003中’"):
+        for _ in range(300):
+            given = "".join(random.choices(letters, k=12))
+            small = unicodedata.normalize("NFC", given).casefold()
+            assert text.words(given) == text.WORD.findall(small)
+            assert text.plain_spaces(given) == re.sub(r"\s", " ", given)
+            names = [
+                text.folded(word) for word in text.WORD.findall(given) if not word[0].islower()
+            ]
+            assert _capitalised(given) == set(text.stems(names))

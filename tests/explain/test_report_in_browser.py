@@ -1,33 +1,13 @@
 """The report as a reader meets it: a local file, opened in Chromium."""
 
-import shutil
-
 import pytest
 
 from mhqa_plugin.corpus import parse_record
 from mhqa_plugin.explain.report import render_report
+from mhqa_plugin.retrieval import BreadthFirstRetriever
 from tests import helpers
-from tests.explain.test_report import answered, mozart
-
-sync_api = pytest.importorskip("playwright.sync_api")
-CHROMIUM = shutil.which("chromium")
-pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="needs chromium on the PATH")
-
-QUIET = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-quic",
-]
-HOSTILE = """</script></title></svg>"'><img src=x onerror=alert(1)>{{7*7}}&amp;"""
-
-
-@pytest.fixture(scope="module")
-def tab():
-    with sync_api.sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
-        yield browser.new_page()
-        browser.close()
+from tests.browser import HOSTILE, fits_its_width, is_on_screen
+from tests.explain.test_report import answered, message, mozart
 
 
 @pytest.fixture
@@ -36,10 +16,11 @@ def show(tab, tmp_path):
     path, events = tmp_path / "report.html", []
 
     def record(event):
-        if getattr(event, "url", "").partition("#")[0] != path.as_uri():
+        if getattr(event, "url", "").partition("#")[0] not in (path.as_uri(), "about:blank"):
             events.append(event)
 
-    def opened(cases, title="dev.json", fragment=""):
+    def opened(cases, title="dev.json", fragment="", width=1280):
+        tab.set_viewport_size({"width": width, "height": 720})
         path.write_text(render_report(cases, title), encoding="utf-8")
         tab.goto(path.as_uri() + fragment)
         return tab
@@ -92,6 +73,7 @@ def test_filters_search_order_and_links(show):
     assert page.inner_text("[data-metric=em] dd") == "33.3"
     shown = {"right": ["q1"], "partial": ["q2"], "error": ["q4"], "unread-gold": ["q1", "q3"]}
     for name, expected in (shown | {"wrong": ["q3"]}).items():
+        page.click("[data-filter='']")
         page.click(f"[data-filter={name}]")
         assert listed(page) == expected
     page.fill("#search", "OU ne")
@@ -144,3 +126,101 @@ def test_two_hundred_questions_in_light_and_dark(show):
         page.emulate_media(color_scheme=scheme)
         backgrounds.add(page.evaluate("getComputedStyle(document.body).backgroundColor"))
     assert len(backgrounds) == 2
+
+
+def test_on_a_phone(show):
+    page = show([mozart(), mozart()], width=390)
+    assert page.locator("#q1 .asked").evaluate("e => e.scrollWidth <= e.clientWidth")
+    page.click("#q1 > summary")
+    page.locator("#q1 .canvas").scroll_into_view_if_needed()
+    page.wait_for_function("() => document.querySelector('.canvas').scrollLeft > 0")
+    assert is_on_screen(page, "#q1 [data-vertex='1']")
+    assert not is_on_screen(page, "#q1 [data-vertex='2']")
+    page.click("#q1 [data-step='2']")
+    assert is_on_screen(page, "#q1 [data-vertex='2']")
+    assert fits_its_width(page)
+
+
+def test_the_sticky_bar_covers_neither_a_linked_title_nor_the_focus(show):
+    answers = ["Salzburg", "Salzburg city", "Salzach"] * 10
+    page = show([mozart(answer=answer) for answer in answers], fragment="#q9", width=920)
+    assert page.locator(".controls").bounding_box()["height"] > 60
+    assert is_on_screen(page, "#q9 .asked")
+    graph = page.locator("#q9 .canvas > svg")
+    assert graph.bounding_box()["width"] == int(graph.get_attribute("width"))
+    page.focus("#q9 > summary")
+    for _ in range(4):
+        page.keyboard.press("Shift+Tab")
+        assert is_on_screen(page, ":focus")
+
+
+def test_the_address_follows_the_open_question_and_back_restores_the_view(show):
+    cases = [mozart(), mozart(question="Where?"), mozart(question="Where else?")]
+    cases[2][1]["confidence"] = 0.9
+    page = show(cases, fragment="#q1")
+    page.select_option("#order", label="Most confident")
+    page.click("#q2 > summary")
+    assert page.url.endswith("#q2")
+    page.fill("#search", "else")
+    page.goto("about:blank")
+    page.go_back()
+    assert (page.input_value("#search"), listed(page)) == ("else", ["q3"])
+    page.fill("#search", "")
+    assert listed(page) == ["q3", "q1", "q2"]
+
+
+def test_a_keyboard_sees_the_questions_box_and_the_weights(show):
+    page = show([mozart()])
+    page.focus("[data-step='2']")
+    while not page.locator(".vertex.question:focus").count():
+        page.keyboard.press("Tab")
+    ring = page.locator(".question foreignObject").evaluate("e => getComputedStyle(e).outlineStyle")
+    assert ring == "solid"
+    page.press(".messages summary", "Enter")
+    assert page.inner_text(".messages table").count("0.73") == 2
+
+
+def test_filters_combine_and_count_gold_that_the_record_lacks(show):
+    read, lacking = [["Mozart", 1]], [["Mozart", 1], ["Linz", 0]]
+    cases = [mozart(supporting_facts=facts) for facts in (read, lacking)]
+    page = show(
+        [*cases, mozart(answer="Salzburg"), mozart(answer="Salzburg", supporting_facts=read)]
+    )
+    page.click("[data-filter=wrong]")
+    for name, expected in (("unread-gold", ["q2"]), ("read-gold", ["q1"])):
+        page.click(f"[data-filter={name}]")
+        assert listed(page) == expected
+    page.click("[data-filter=wrong]")
+    assert listed(page) == ["q1", "q4"]
+
+
+def test_search_takes_any_quotes_and_dashes_and_phrases(show):
+    page = show(
+        [mozart(question="Who won O’Hara’s 1990–91 cup?"), mozart(question="Cup won, who?")]
+    )
+    for typed in ("o'hara's", "1990-91", '"who won"', "“who won” cup"):
+        page.fill("#search", typed)
+        assert listed(page) == ["q1"]
+
+
+def test_whole_sentences_reasons_and_no_spare_hops(show):
+    question, prediction = mozart()
+    reasoning = prediction["reasoning"]
+    reasoning["nodes"][2] |= {"text": "So " * 100 + "Salzburg.", "support": 0.001}
+    reasoning["messages"].append(message(3, 2, 1))
+    page = show([(question, prediction)])
+    assert page.inner_text(".path li:last-child p").endswith("Salzburg.")
+    assert page.inner_text(".line[data-node='2'] .reason") == "it holds the answer"
+    assert page.locator("[data-x]").count() == 2
+
+
+def test_retrieval_and_no_answer(show):
+    retriever = BreadthFirstRetriever(str(helpers.ROOT / "fixtures" / "documents"))
+    asked = parse_record({"question": "Who approves parental leave?"}, needs_context=False)
+    [(question, prediction)] = answered("multi_hop", retriever.fill([asked]))
+    declined = prediction | {"answer": "", "answer_type": "none", "answer_span": None}
+    page = show([mozart(), (question, declined)], fragment="#q2")
+    assert "people/leave.md:8 (Parental leave)" in page.inner_text("#q2 .retrieval")
+    assert prediction["best_guess"] in page.inner_text("#q2 .facts")
+    page.click("[data-filter=declined]")
+    assert listed(page) == ["q2"]

@@ -21,6 +21,9 @@
     // The pair scorer knows only Wikipedia, so "no answer" must not lean on it.
     pair_fit: false,
     training_keep_sentences: [0, 2, 3, 3, 4, 4, 5],
+    // For prediction. Chosen on dev records 501 to 900.
+    keep_sentences: 3,
+    keep_chance: 0.15,
   },
   model+: {
     option_cues: true,

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from mhqa_plugin.corpus import Question
-from mhqa_plugin.explain.page.context import Context, describe_context
+from mhqa_plugin.explain.page.context import Context, Line, describe_context
 from mhqa_plugin.explain.page.drawing import Drawing, draw
 from mhqa_plugin.explain.page.entity_view import MaskTable, entity_view, mask_table
 from mhqa_plugin.explain.page.graph_view import GraphView
 from mhqa_plugin.explain.page.relevance import key_sentences, relevant_part
+from mhqa_plugin.explain.page.retrieval import Retrieval, describe_retrieval
 from mhqa_plugin.explain.page.score_parts import Breakdown, Choices, breakdown, choices
 from mhqa_plugin.explain.page.sentence_view import sentence_view
 from mhqa_plugin.prediction import PredictionLine
@@ -42,6 +43,19 @@ class Case:
     choices: Choices
     # What a model that found no answer would have said.
     best_guess: str = ""
+    answerable: float | None = None
+    retrieval: Retrieval | None = None
+
+    @property
+    def gold_status(self) -> str:
+        """Tells faults of choosing from faults of reading. Empty without evidence labels."""
+        labels, context = self.question.labels, self.context
+        if not (labels and labels.num_gold):
+            return ""
+        lines = (row for p in context.passages for row in p.rows if isinstance(row, Line))
+        is_cut = context.has_facts and any(line.supporting and not line.node for line in lines)
+        is_absent = len(labels.gold) < labels.num_gold or context.absent
+        return "unread-gold" if context.misses_gold or is_cut or is_absent else "read-gold"
 
     @property
     def verdict(self) -> str:
@@ -77,4 +91,6 @@ def describe_case(question: Question, prediction: PredictionLine) -> Case:
         breakdown=breakdown(reasoning),
         choices=choices(question, prediction),
         best_guess=guess,
+        answerable=prediction.get("answerable"),
+        retrieval=describe_retrieval(question, prediction),
     )

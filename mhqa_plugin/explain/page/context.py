@@ -26,6 +26,8 @@ class Line:
     supporting: bool | None
     support: float | None
     score: float | None
+    # Why it is evidence, where its support is too low to say.
+    reason: str = ""
 
 
 @dataclass(frozen=True)
@@ -125,14 +127,22 @@ def _rows(
     def line(sentence: int) -> Line:
         number = numbers.get(sentence)
         node = prediction["reasoning"]["nodes"][number] if number else None
+        support = node.get("support") if node else None
+        pieces, reason = marked_sentence(question, prediction, index, sentence), ""
+        if node and node["evidence"] and support is not None and support <= 0.5:
+            holds = number == prediction["reasoning"]["answer_node"] or any(
+                p.mark == "answer" for p in pieces
+            )
+            reason = "it holds the answer" if holds else "the best of a paragraph in the chain"
         return Line(
             sentence=sentence,
-            pieces=marked_sentence(question, prediction, index, sentence),
+            pieces=pieces,
             node=number,
             evidence=node is not None and node["evidence"],
             supporting=question.is_supporting(index, sentence),
-            support=node.get("support") if node else None,
+            support=support,
             score=node["sentence_score"] if node else None,
+            reason=reason,
         )
 
     def is_open(sentence: int) -> bool:

@@ -9,7 +9,7 @@ from mhqa_plugin.explain.page.graph_view import QUESTION, GraphView, Message, Ve
 from mhqa_plugin.explain.page.wording import counted, shortened
 
 # Columns share the page's width, each with the gap before it, within these bounds.
-_PAGE_WIDTH, _NARROWEST, _WIDEST = 1120, 256, 440
+_PAGE_WIDTH, _NARROWEST, _WIDEST = 1120, 256, 380
 _QUESTION_WIDTH, _QUESTION_HEIGHT = 150, 104
 _HEIGHTS = {"sentence": 62, "mention": 46}
 _ROW_GAP, _TOP, _MARGIN = 14, 32, 4
@@ -52,6 +52,8 @@ class Drawing:
     # The most important last, so that they are drawn on top.
     edges: list[Edge]
     num_messages: int
+    # The hops that can be stepped through, each with the x of the column that it reaches.
+    steps: tuple[tuple[int, int], ...] = ()
 
 
 def draw(part: GraphView, whole: GraphView) -> Drawing:
@@ -66,15 +68,13 @@ def draw(part: GraphView, whole: GraphView) -> Drawing:
     gap = share * 2 // 5
     width = share - gap
 
-    top = _TOP + (tallest - _QUESTION_HEIGHT) // 2
-    boxes = {QUESTION: Box(_MARGIN, top, _QUESTION_WIDTH, _QUESTION_HEIGHT)}
+    boxes = {QUESTION: Box(_MARGIN, _TOP, _QUESTION_WIDTH, _QUESTION_HEIGHT)}
     columns, x = [], _MARGIN + _QUESTION_WIDTH
     for column in sorted(members, key=lambda column: (column is None, column))[1:]:
         x += gap
         numbers = _near_their_senders(members[column], part.messages, boxes)
-        top = _TOP + (tallest + _ROW_GAP - len(numbers) * pitch) // 2
         for row, number in enumerate(numbers):
-            boxes[number] = Box(x, top + row * pitch, width, _HEIGHTS[part.unit])
+            boxes[number] = Box(x, _TOP + row * pitch, width, _HEIGHTS[part.unit])
         columns.append(Column(x, _heading(column, whole), totals[column] - len(numbers)))
         x += width
     edges = _edges(part, set(whole.path_messages), boxes, gap)
@@ -89,7 +89,16 @@ def draw(part: GraphView, whole: GraphView) -> Drawing:
         boxes=boxes,
         edges=edges[::-1],
         num_messages=sum(message.hop > 0 for message in part.messages),
+        steps=_steps(part, boxes),
     )
+
+
+def _steps(part: GraphView, boxes: dict[int, Box]) -> tuple[tuple[int, int], ...]:
+    """A later hop of a sentence graph reaches nothing new. DFGN's masks change in every hop."""
+    places = {v.arrival: boxes[n].x for n, v in part.vertices.items() if v.arrival is not None}
+    last = max(places)
+    count = part.num_hops if part.unit == "mention" else min(part.num_hops, last)
+    return tuple((hop, places.get(hop, places[last])) for hop in range(1, count + 1))
 
 
 def _heading(column: int | None, graph: GraphView) -> str:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from mhqa_plugin.corpus import Question
 from mhqa_plugin.explain.page.wording import heading
-from mhqa_plugin.prediction import PredictionLine
+from mhqa_plugin.prediction import PredictionLine, place_of
 
 
 class Piece(NamedTuple):
@@ -25,6 +25,12 @@ def marked_sentence(
         ranges.append((max(span["start"] - start, 0), min(span["end"], end) - start, "answer"))
     if question.candidates:
         ranges += _occurrences(prediction["answer"], text, "answer")
+    if prediction.get("answer_type") == "none" and (
+        number := prediction["reasoning"]["answer_node"]
+    ):
+        # A best guess has no span.
+        is_its_place = place_of(prediction["reasoning"]["nodes"][number]) == (paragraph, sentence)
+        ranges += _occurrences(prediction.get("best_guess", ""), text, "answer")[:is_its_place]
     gold = question.labels.answers[0] if question.labels and question.labels.answers else ""
     if question.candidates or (
         gold not in ("yes", "no") and question.is_supporting(paragraph, sentence)

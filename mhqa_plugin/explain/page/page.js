@@ -1,110 +1,109 @@
-"use strict";
-// Filters, orders and highlights what is already on the page. It never writes markup.
+
+// Filters and orders the report's list, and keeps the address and the history in step with it.
 
 const list = document.getElementById("cases");
 const search = document.getElementById("search");
+const order = document.getElementById("order");
+const controls = document.querySelector(".controls");
+const filters = [...controls.querySelectorAll("[data-filter]")];
 const cases = [...list.children];
-const folded = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
+const folded = (text) =>
+  text
+    .replace(/[‘’‚‛′ʼ´`]/g, "'")
+    .replace(/[“”„‟″«»]/g, '"')
+    .replace(/[\p{Pd}−]/gu, "-")
+    .normalize("NFKD")
+    .replace(/\p{M}/gu, "")
+    .replace(/\s+/g, " ")
+    .toLowerCase();
 const texts = cases.map((item) => {
   const shown = item.firstElementChild.querySelectorAll(".asked, .given b");
-  return folded([item.dataset.search, ...[...shown].map((part) => part.textContent)].join(" "));
+  const parts = [item.dataset.search, ...[...shown].map((part) => part.textContent)];
+  return folded(parts.join(" ")).replaceAll('"', "");
 });
-let filter = "";
-
-function press(button) {
-  for (const other of button.parentElement.children) {
-    other.setAttribute("aria-pressed", other === button);
-  }
-}
+const pressed = () =>
+  filters.filter((button) => button.matches("[aria-pressed=true]")).map((b) => b.dataset.filter);
 
 function applyFilters() {
-  const words = folded(search.value).split(/\s+/);
+  const phrases = folded(search.value).match(/"[^"]+"?|[^\s"]+/g) ?? [];
+  const kinds = pressed().filter(Boolean);
   cases.forEach((item, index) => {
-    const passes = !filter || item.classList.contains(filter);
-    item.hidden = !(passes && words.every((word) => texts[index].includes(word)));
+    const says = phrases.every((phrase) => texts[index].includes(phrase.replaceAll('"', "")));
+    item.hidden = !(says && kinds.every((kind) => item.classList.contains(kind)));
   });
   const count = cases.filter((item) => !item.hidden).length;
   document.getElementById("shown").textContent = `${count} of ${cases.length}`;
   document.getElementById("nothing").hidden = count > 0;
 }
 
-function chooseFilter(button) {
-  press(button);
-  filter = button.dataset.filter;
-  applyFilters();
-}
-
 // Errors have no confidence, and go last in either direction.
-function reorder(direction) {
+function reorder() {
+  const direction = Number(order.value);
   const key = ({ dataset }) => (dataset.confidence ? direction * dataset.confidence : 2);
-  list.append(...(direction ? [...cases].sort((a, b) => key(a) - key(b)) : cases));
+  const sorted = direction ? [...cases].sort((a, b) => key(a) - key(b)) : cases;
+  if (sorted.some((item, index) => item !== list.children[index])) list.append(...sorted);
 }
 
-function showHop(button) {
-  press(button);
-  const body = button.closest(".body");
-  const hop = button.dataset.step;
-  body.classList.toggle("stepping", hop !== "");
-  for (const edge of body.querySelectorAll("[data-hops]")) {
-    const hops = edge.dataset.hops.split(" ");
-    const idle = hop !== "" && !hops.includes(hop);
-    edge.classList.toggle("idle", idle);
-    edge.classList.toggle("ahead", idle && Math.min(...hops) > Number(hop));
-    const widths = edge.dataset.widths?.split(" ");
-    if (widths) edge.setAttribute("stroke-width", widths[hops.indexOf(hop)] ?? widths[0]);
-  }
-  for (const vertex of body.querySelectorAll("[data-arrival]")) {
-    vertex.classList.toggle("ahead", hop !== "" && Number(vertex.dataset.arrival) > Number(hop));
-  }
-  for (const cell of body.querySelectorAll("[data-hop]")) {
-    cell.classList.toggle("idle", hop !== "" && cell.dataset.hop !== hop);
-  }
+function remember(hash = location.hash) {
+  const state = { search: search.value, order: order.value, filters: pressed() };
+  history.replaceState(state, "", location.href.split("#")[0] + hash);
 }
 
-let lit = [];
+function show(state) {
+  search.value = state.search;
+  order.value = state.order;
+  for (const button of filters) {
+    button.setAttribute("aria-pressed", state.filters.includes(button.dataset.filter));
+  }
+  applyFilters();
+  reorder();
+}
 
-// Lights a sentence wherever it occurs and, for a vertex, its edges.
-function highlight({ target }) {
-  for (const element of lit) element.classList.remove("lit");
-  lit = [];
-  const source = target.closest("[data-node]");
-  if (!source) return;
-  const { node, vertex } = source.dataset;
-  const edges = vertex ? `, .canvas, [data-ends~="${vertex}"]` : "";
-  lit = source.closest(".body").querySelectorAll(`[data-node="${node}"]${edges}`);
-  for (const element of lit) element.classList.add("lit");
+// A group holds one choice, and the groups combine. "All" clears them all.
+function chooseFilter(button) {
+  const name = button.dataset.filter;
+  const others = filters.filter((other) => other.parentElement !== button.parentElement);
+  const kept = pressed().filter((kind) => kind && others.some((b) => b.dataset.filter === kind));
+  const chosen = !name ? [] : pressed().includes(name) ? kept : [...kept, name];
+  show({ search: search.value, order: order.value, filters: chosen.length ? chosen : [""] });
+  remember();
 }
 
 function openLinkedCase() {
+  const isNew = !history.state;
+  if (!isNew) show(history.state);
   const item = cases.find(({ id }) => `#${id}` === location.hash);
+  if (item?.hidden && isNew) show({ search: "", order: order.value, filters: [""] });
+  remember();
   if (!item) return;
-  if (item.hidden) {
-    search.value = "";
-    chooseFilter(document.querySelector("[data-filter='']"));
-  }
   item.open = true;
   item.scrollIntoView();
 }
 
-document.addEventListener("click", ({ target }) => {
-  const button = target.closest("button");
-  if (button) ("step" in button.dataset ? showHop : chooseFilter)(button);
+function measureBar() {
+  const height = getComputedStyle(controls).position === "sticky" ? controls.offsetHeight : 0;
+  document.documentElement.style.setProperty("--bar", `${height}px`);
+}
+
+controls.addEventListener("click", ({ target }) => {
+  const button = target.closest("[data-filter]");
+  if (button) chooseFilter(button);
 });
-list.addEventListener("keydown", (event) => {
-  if (!event.target.matches("[data-step]")) return;
-  const { previousElementSibling, nextElementSibling } = event.target;
-  const button = { ArrowLeft: previousElementSibling, ArrowRight: nextElementSibling }[event.key];
-  button?.focus();
-  button?.click();
+list.addEventListener("click", ({ target }) => {
+  const item = target.closest(".case > summary")?.parentElement;
+  if (!item) return;
+  if (!item.open) remember(`#${item.id}`);
+  else if (location.hash === `#${item.id}`) remember("");
 });
-list.addEventListener("pointerover", highlight);
-list.addEventListener("focusin", highlight);
-search.addEventListener("input", applyFilters);
-document.getElementById("order").addEventListener("change", ({ target }) => {
-  reorder(Number(target.value));
+controls.addEventListener("input", () => {
+  applyFilters();
+  reorder();
+  remember();
 });
 addEventListener("hashchange", openLinkedCase);
+new ResizeObserver(measureBar).observe(controls);
 
 applyFilters();
+measureBar();
 if (cases.length === 1) cases[0].open = true;
 openLinkedCase();

@@ -2,6 +2,7 @@
 
 import hashlib
 from base64 import b64encode
+from functools import cache
 from importlib.resources import files
 from typing import Any
 
@@ -10,9 +11,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from mhqa_plugin.explain.page import wording
 
 _PACKAGE = "mhqa_plugin.explain.page"
+# A served page may also send its form, and feedback, to its own server.
+_OF_REPORT = "form-action 'none'"
+_OF_SERVED = "form-action 'self'; connect-src 'self'; img-src data:"
 
 
-def render_page(**values: Any) -> str:
+@cache
+def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader(_PACKAGE, ""),
         autoescape=True,
@@ -26,17 +31,25 @@ def render_page(**values: Any) -> str:
         "percent": wording.percent,
         "signed": wording.signed,
     }
-    style, script = _asset("page.css") + _asset("graph.css"), _asset("page.js")
+    return environment
+
+
+def render_page(template: str = "page.html", /, **values: Any) -> str:
+    """Any template but the report's is one of `mhqa serve`'s."""
+    is_report = template == "page.html"
+    style = "".join(map(_asset, ["page.css", "graph.css", *([] if is_report else ["ask.css"])]))
+    script = _asset("graph.js") + _asset("page.js" if is_report else "ask.js")
     policy = (
         f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; "
-        "base-uri 'none'; form-action 'none'"
+        f"base-uri 'none'; {_OF_REPORT if is_report else _OF_SERVED}"
     )
-    template = environment.get_template("page.html")
-    page = template.render(values, style=style, script=script, policy=policy)
+    values |= {"style": style, "script": script, "policy": policy}
+    page = _environment().get_template(template).render(values)
     # A file name that is not UTF-8 arrives with lone surrogates, which could not be written.
     return page.encode("utf-8", "replace").decode("utf-8")
 
 
+@cache
 def _asset(name: str) -> str:
     return files(_PACKAGE).joinpath(name).read_text(encoding="utf-8")
 

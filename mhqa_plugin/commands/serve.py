@@ -1,0 +1,73 @@
+"""Serve a page and a JSON API that answer from a folder of documents, files or an index."""
+
+import os
+import socket
+from argparse import ArgumentParser, Namespace
+from contextlib import suppress
+from pathlib import Path
+
+from mhqa_plugin.commands.ask import add_asking_options, asker_over
+from mhqa_plugin.documents import list_files
+from mhqa_plugin.errors import InputError
+from mhqa_plugin.retrieval.index import is_index
+from mhqa_plugin.serving.service import DEFAULT_QUEUE, Service
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("sources", nargs="+", help="folders, files or an index")
+    parser.add_argument("--host", default="127.0.0.1", help="any but loopback needs a token")
+    parser.add_argument("--port", type=int, default=8000, help="by default 8000; 0 takes any")
+    parser.add_argument("--token", help="what requests must bring; by default $MHQA_TOKEN")
+    parser.add_argument("--feedback", type=Path, help="append readers' verdicts here, as records")
+    parser.add_argument("--queue", type=int, default=DEFAULT_QUEUE, help="how many may wait")
+    add_asking_options(parser)
+
+
+def _bound(host: str, port: int) -> socket.socket:
+    listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET)
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, os.name == "posix")
+    try:
+        listener.bind((host, port))
+    except (OSError, OverflowError) as error:
+        listener.close()
+        raise InputError(f"Cannot listen on {host}, port {port}: {error}. See --port.") from None
+    return listener
+
+
+def _check_feedback_place(feedback: Path, sources: list[str]) -> None:
+    place = feedback.resolve()
+    if any(place.is_relative_to(Path(source).expanduser().resolve()) for source in sources):
+        raise InputError(f"{feedback} lies among the documents. Keep feedback elsewhere.")
+
+
+def run(args: Namespace) -> None:
+    # Here, since every command of `allennlp` imports this module.
+    import uvicorn
+
+    from mhqa_plugin.serving.app import create_app
+    from mhqa_plugin.serving.feedback import FeedbackFile
+    from mhqa_plugin.serving.guard import is_loopback
+
+    token = args.token or os.environ.get("MHQA_TOKEN")
+    if not (token or is_loopback(args.host)):
+        raise InputError(
+            "An address other than loopback needs a token. Set MHQA_TOKEN, or --token."
+        )
+    if args.queue < 1:
+        raise InputError("--queue must be at least 1.")
+    list_files([source for source in args.sources if not is_index(source)])
+    if args.feedback:
+        _check_feedback_place(args.feedback, args.sources)
+    feedback = args.feedback and FeedbackFile(args.feedback)
+    with _bound(args.host, args.port) as listener, suppress(KeyboardInterrupt):
+        service = Service(asker_over(args.sources, args), args.queue)
+        name = ", ".join(Path(source).resolve().name for source in args.sources)
+        app = create_app(service, name, token, feedback)
+        # An access log would hold everyone's questions. A page's address holds its question.
+        config = uvicorn.Config(
+            app, log_config=None, access_log=False, ws="none", h11_max_incomplete_event_size=2**17
+        )
+        host = f"[{args.host}]" if ":" in args.host else args.host
+        listener.listen()
+        print(f"Ask at http://{host}:{listener.getsockname()[1]}/  (Ctrl-C stops)", flush=True)
+        uvicorn.Server(config).run([listener])

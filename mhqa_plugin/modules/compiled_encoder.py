@@ -1,0 +1,80 @@
+"""An encoder that only predicts, on a CPU, from a graph that `bert_graph` wrote."""
+
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from more_itertools import constrained_batches
+from torch import Tensor, nn
+
+from mhqa_plugin.modules import checkpoints
+from mhqa_plugin.modules.batches import TextBatch
+from mhqa_plugin.modules.bert_graph import GRAPH
+from mhqa_plugin.modules.encoder import Encoder
+from mhqa_plugin.modules.int8 import runtime
+
+# A question's short windows share a run, which reads the weights once for all of them.
+_TOKENS_PER_RUN = 256
+
+
+class Shape(NamedTuple):
+    """What the rest of a model needs to know of its encoder."""
+
+    model_name: str
+    output_dim: int
+    vocab_size: int
+    max_length: int
+    scores_spans: bool
+    is_int8: bool
+
+
+class CompiledEncoder(Encoder):
+    """No run has padding or holds two questions, so no state depends on the batch."""
+
+    def __init__(self, folder: Path, shape: Shape) -> None:
+        nn.Module.__init__(self)
+        self.model_name, self.output_dim = shape.model_name, shape.output_dim
+        self.is_int8, self._shape, self._frozen = shape.is_int8, shape, True
+        self._span_scorer = [nn.Sequential(nn.Linear(self.output_dim, 2))] * shape.scores_spans
+        ort, threads = runtime(), torch.get_num_threads()
+        options = ort.SessionOptions()
+        options.intra_op_num_threads = threads
+        options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+        # Lengths seldom repeat, and an idle thread's core is needed for the next questions.
+        options.enable_mem_pattern = False
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        self._session = ort.InferenceSession(folder / GRAPH, options, ["CPUExecutionProvider"])
+        self._runners = ThreadPoolExecutor(threads)
+
+    @property
+    def max_length(self) -> int:
+        return self._shape.max_length
+
+    def start(self, text: TextBatch) -> list[tuple[int, np.ndarray, Future[list[np.ndarray]]]]:
+        """Encodes in the background. Gives each run's question, places in `windows`, and states."""
+        checkpoints.check_same_encoder(text["encoder"], self.model_name)
+        self._check_length(text["windows"].size(-1))
+        marked = text["markers"] + self._shape.vocab_size
+        ids = torch.where(text["markers"] >= 0, marked, text["token_ids"]).numpy()
+        types, runs = text["type_ids"].numpy(), []
+        for row, windows in enumerate(text["windows"].numpy()):
+            own = filter(
+                len, (np.argwhere(w >= 0)[:, 0] + n * len(w) for n, w in enumerate(windows))
+            )
+            for group in constrained_batches(own, _TOKENS_PER_RUN, strict=False):
+                places = np.concatenate(group)[None]
+                numbers, positions = np.divmod(places, windows.shape[1])
+                tokens = windows.ravel()[places]
+                inputs = {"ids": ids[row, tokens], "types": types[row, tokens]}
+                inputs |= {"positions": positions, "windows": numbers}
+                runs.append((row, places[0], self._runners.submit(self._session.run, None, inputs)))
+        return runs
+
+    def window_states(self, text: TextBatch) -> Tensor:
+        batch_size, num_windows, length = text["windows"].shape
+        states = np.zeros((batch_size, num_windows * length, self.output_dim), np.float32)
+        for row, places, run in text.get("started") or self.start(text):
+            states[row, places] = run.result()[0][0]
+        return torch.from_numpy(states).unflatten(1, (num_windows, length))

@@ -1,0 +1,1 @@
+"""`allennlp mhqa serve`: a page and a JSON API in front of a model and a corpus."""

@@ -1,0 +1,126 @@
+"""The routes. docs/serving.md describes them."""
+
+import json
+from asyncio import wrap_future
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from typing import Annotated, Any
+
+from fastapi import FastAPI, Query, Request, Response, Security
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse
+from fastapi.security import HTTPBearer
+from starlette.exceptions import HTTPException
+
+from mhqa_plugin.errors import RecordError
+from mhqa_plugin.serving import schemas
+from mhqa_plugin.serving.feedback import FeedbackFile, as_record
+from mhqa_plugin.serving.guard import Guard
+from mhqa_plugin.serving.pages import asking_page, source_page
+from mhqa_plugin.serving.service import Answered, Busy, Service
+
+_FAILURES = {
+    400: "The body cannot be read.",
+    401: "The token is missing or wrong.",
+    403: "The Host or the Origin is another site's.",
+    413: "The request is too large.",
+    422: "The request, or the record in it, is not valid.",
+    429: "Too many questions are waiting. Try again in a moment.",
+    507: "The feedback could not be written.",
+}
+Place = Annotated[int, Query(ge=0)]
+
+
+def _json(value: Any, status: int = 200, headers: Any = None) -> Response:
+    """As `predict` writes it, in ASCII, which can hold any text."""
+    return Response(json.dumps(value), status, headers, "application/json")
+
+
+def _failures(*codes: int) -> dict[int | str, dict[str, Any]]:
+    return {code: {"model": schemas.Failure, "description": _FAILURES[code]} for code in codes}
+
+
+async def _failed(_: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        return _json({"error": error.detail}, error.status_code, error.headers)
+    assert isinstance(error, RequestValidationError)
+    first = error.errors()[0]
+    return _json({"error": f"{'.'.join(map(str, first['loc']))}: {first['msg']}."}, 422)
+
+
+async def _answered(service: Service, record: dict[str, Any]) -> Answered:
+    try:
+        return await wrap_future(service.submit(record))
+    except Busy:
+        raise HTTPException(429, _FAILURES[429], {"Retry-After": "1"}) from None
+    except RecordError as error:
+        raise HTTPException(422, str(error)) from None
+
+
+def create_app(
+    service: Service, name: str, token: str | None = None, feedback: FeedbackFile | None = None
+) -> FastAPI:
+    """`name` is what the page calls the corpus."""
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        with service.running():
+            yield
+
+    # FastAPI's own pages of documentation load their scripts from elsewhere.
+    app = FastAPI(
+        title="mhqa-plugin",
+        version=version("mhqa-plugin"),
+        docs_url=None,
+        redoc_url=None,
+        lifespan=lifespan,
+        exception_handlers={HTTPException: _failed, RequestValidationError: _failed},
+    )
+    app.add_middleware(Guard, token=token)
+    # This only describes the token. The guard checks it.
+    secured = [Security(HTTPBearer(auto_error=False))] if token else []
+    common = (400, 401, 403, 413, 422)
+
+    @app.get("/health", responses=_failures(403))
+    async def health() -> schemas.Health:
+        return schemas.Health(status="ok")
+
+    @app.post(
+        "/ask", response_model=schemas.Line, responses=_failures(*common, 429), dependencies=secured
+    )
+    async def ask(request: schemas.Ask) -> Response:
+        """Answers from the corpus, or from the request's own paragraphs."""
+        _, line = await _answered(service, dict(request))
+        return _json(line)
+
+    if feedback is not None:
+
+        @app.post("/feedback", responses=_failures(*common, 507), dependencies=secured)
+        async def give_feedback(verdict: schemas.Feedback) -> schemas.Saved:
+            """Appends a training record. On the event loop, so that no two are written at once."""
+            try:
+                feedback.append(record := as_record(verdict))
+            except RecordError as error:
+                raise HTTPException(422, str(error)) from None
+            except OSError:
+                raise HTTPException(507, _FAILURES[507]) from None
+            return schemas.Saved(id=record["id"])
+
+    @app.get("/", include_in_schema=False)
+    async def page(q: str = "") -> Response:
+        try:
+            answered = await _answered(service, {"question": q}) if q.strip() else None
+        except HTTPException as error:
+            shown = asking_page(name, service.index, q, error=error.detail)
+            return HTMLResponse(shown, error.status_code, error.headers)
+        return HTMLResponse(asking_page(name, service.index, q, answered, feedback is not None))
+
+    @app.get("/source", include_in_schema=False)
+    def source(file: str, passage: Place = 0, start: Place = 0, end: Place = 0) -> Response:
+        if shown := source_page(service.index, file, passage, start, end):
+            return HTMLResponse(shown)
+        absent = asking_page(name, service.index, error="That file is not among the documents.")
+        return HTMLResponse(absent, 404)
+
+    return app

@@ -1,0 +1,61 @@
+"""The bodies of the API, as its OpenAPI description gives them."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from mhqa_plugin.corpus.limits import MAX_QUESTION_CHARACTERS
+
+QuestionText = Annotated[str, Field(min_length=1, max_length=MAX_QUESTION_CHARACTERS)]
+
+
+class Ask(BaseModel):
+    question: QuestionText = Field(examples=["Who leads the team that approves parental leave?"])
+    paragraphs: list[Any] | dict[str, Any] | str | None = Field(
+        None,
+        description="Read in place of the corpus: texts, a title-to-text map, or any form that a "
+        "record's paragraphs may have.",
+    )
+    id: str | int | None = Field(None, description="Comes back in the line, as text.")
+
+
+class Line(BaseModel):
+    """The line that `allennlp predict` writes. These are its main keys."""
+
+    model_config = ConfigDict(extra="allow")
+
+    id: str
+    answer: str = Field(description="Empty if none was found.")
+    answer_type: str = Field(description="span, yes, no or none.")
+    confidence: float
+    best_guess: str | None = None
+    evidence: list[dict[str, Any]] | None = Field(None, description="Only over the corpus.")
+    retrieved: list[dict[str, Any]] | None = Field(None, description="Only over the corpus.")
+    reasoning: dict[str, Any]
+
+
+class JudgedParagraph(BaseModel):
+    title: str | None = None
+    text: str
+    is_supporting: bool | None = None
+
+
+class Feedback(BaseModel):
+    question: QuestionText
+    paragraphs: list[JudgedParagraph] = Field(min_length=1)
+    answer: str = Field(
+        max_length=1000,
+        description="Words of a paragraph or a title, yes, no, or empty if there is no answer.",
+    )
+
+
+class Saved(BaseModel):
+    id: str
+
+
+class Health(BaseModel):
+    status: str
+
+
+class Failure(BaseModel):
+    error: str

@@ -1,0 +1,82 @@
+"""Keeps converted models on disk, each in a folder with its checksums."""
+
+import json
+import logging
+import shutil
+import zlib
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from mhqa_plugin.errors import megabytes_in
+
+logger = logging.getLogger(__name__)
+
+DEFAULT_MEGABYTES = 3000
+_SUMS = "checksums.json"
+_BLOCK = 2**25
+
+
+def _crc(path: Path, offset: int) -> int:
+    crc = 0
+    with path.open("rb") as stream:
+        stream.seek(offset)
+        for _ in range(_BLOCK >> 18):
+            crc = zlib.crc32(stream.read(1 << 18), crc)
+    return crc
+
+
+def _checksums(folder: Path) -> dict[str, list[int]]:
+    """CRC-32 on every core, since each start reads hundreds of megabytes for it."""
+    with ThreadPoolExecutor() as pool:
+        return {
+            path.name: [*pool.map(partial(_crc, path), range(0, path.stat().st_size, _BLOCK))]
+            for path in folder.iterdir()
+            if path.name != _SUMS
+        }
+
+
+def is_stored(folder: Path) -> bool:
+    """A damaged one is removed."""
+    if not folder.is_dir():
+        return False
+    with suppress(OSError, ValueError):
+        if json.loads((folder / _SUMS).read_bytes()) == _checksums(folder):
+            with suppress(OSError):
+                (folder / _SUMS).touch()
+            return True
+    logger.warning("The cached graph %s was damaged, and is made anew.", folder)
+    shutil.rmtree(folder, ignore_errors=True)
+    return False
+
+
+def _trim(root: Path, left: int) -> None:
+    """Drops those that were used longest ago. A model that is running keeps its open files."""
+    with suppress(OSError):
+        for sums in sorted(root.glob(f"*/{_SUMS}"), key=lambda path: -path.stat().st_mtime):
+            if (left := left - sum(path.stat().st_size for path in sums.parent.iterdir())) < 0:
+                shutil.rmtree(sums.parent, ignore_errors=True)
+
+
+@contextmanager
+def storing(folder: Path, write: Callable[[Path], None]) -> Iterator[Path]:
+    """Yields what `write` made, and keeps it as `folder` if the cache can take it."""
+    limit = megabytes_in("MHQA_GRAPHS_MB", DEFAULT_MEGABYTES)
+    with ExitStack() as stack:
+        try:
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            draft = Path(stack.enter_context(TemporaryDirectory(dir=folder.parent)), "draft")
+            draft.mkdir()
+            write(draft)
+            (draft / _SUMS).write_text(json.dumps(_checksums(draft)))
+            with suppress(OSError):  # Another process was first.
+                draft = draft.rename(folder)
+        except OSError as error:
+            logger.warning("Going on without the cache %s: %s", folder.parent, error)
+            stack.close()
+            write(draft := Path(stack.enter_context(TemporaryDirectory())))
+        yield draft
+    _trim(folder.parent, limit)

@@ -1,0 +1,131 @@
+"""The graph against the transformer that it was written from, and its cache."""
+
+import shutil
+from random import Random
+
+import pytest
+import torch
+
+from mhqa_plugin.api import load
+from mhqa_plugin.models import compiling
+from mhqa_plugin.modules import Encoder, bert_graph
+from mhqa_plugin.modules.compiled_encoder import CompiledEncoder, Shape
+from mhqa_plugin.readers import WikiHopReader
+from tests.helpers import DATA, assert_close, batch_of, predict, sample, succeed
+
+ON = {"model.compiled": True}
+
+
+@pytest.fixture(autouse=True)
+def graphs(tmp_path, monkeypatch):
+    monkeypatch.setattr(compiling, "GRAPHS", tmp_path / "graphs")
+    return tmp_path / "graphs"
+
+
+@pytest.mark.parametrize("int8", [False, True])
+@pytest.mark.parametrize("family", ["bert", "roberta"])
+@torch.no_grad()
+def test_states_are_the_transformers_whatever_the_batch(family, int8, checkpoint, tmp_path):
+    name, questions = checkpoint(family), sample("wikihop_dev.json")[:3]
+    encoder, reader = Encoder(name, num_markers=4).eval(), WikiHopReader(name, max_tokens=96)
+    torch.manual_seed(0)
+    for parameter in encoder.parameters():  # Or attention would be uniform, and each bias zero.
+        parameter.add_(torch.randn_like(parameter), alpha=0.15)
+    bert_graph.write_graph(encoder.transformer, encoder.markers.numpy(), int8, tmp_path)
+    shape = Shape(name, 32, encoder.transformer.config.vocab_size, 512, False, int8)
+    compiled, text = CompiledEncoder(tmp_path, shape), batch_of(reader, questions)["text"]
+    assert text["windows"].size(1) > 1
+    states, exact = compiled(text), encoder(text)
+    error = (states - exact).norm() / exact.norm()
+    assert 1e-4 < error < 0.05 if int8 else error < 1e-5
+    torch.set_num_threads(3)
+    try:
+        on_three = CompiledEncoder(tmp_path, shape)
+    finally:
+        torch.set_num_threads(1)
+    for question, row in zip(questions, states, strict=True):
+        (alone,) = on_three(batch_of(reader, [question])["text"])
+        torch.testing.assert_close(alone, row[: len(alone)], atol=1e-5, rtol=0)
+
+
+@pytest.mark.parametrize("name", ["multi_hop", "hotpot_dfgn", "wikihop_bfr"])
+def test_lines_are_the_same_and_the_second_load_builds_no_transformer(name, archive, monkeypatch):
+    questions = sample("wikihop_dev.json" if "wikihop" in name else "hotpot_dev.json")
+    expected = load(archive(name)).predictor.predict_questions(questions)
+    for _ in range(2):
+        predictor = load(archive(name), overrides=ON).predictor
+        assert isinstance(predictor._model.encoder, CompiledEncoder)
+        assert_close(predictor.predict_questions(questions), expected)
+        monkeypatch.setattr(Encoder, "__init__", None)
+
+
+def test_a_saved_folder_is_compiled_unless_told_otherwise(ready_stand_ins):
+    assert isinstance(load().predictor._model.encoder, CompiledEncoder)
+    assert type(load(overrides={"model.compiled": False}).predictor._model.encoder) is Encoder
+
+
+def test_other_weights_get_another_graph(archive, graphs, tmp_path):
+    run = shutil.copytree(archive("hotpot_bfr").parent, tmp_path / "run")
+    load(run, overrides=ON)
+    torch.save({k: 2 * v for k, v in torch.load(run / "best.th").items()}, run / "best.th")
+    load(run, overrides=ON)
+    load(run, int8=True)
+    assert len(list(graphs.iterdir())) == 3
+
+
+def test_a_damaged_graph_is_made_anew(archive, graphs, caplog):
+    def lines():
+        return load(archive("hotpot_bfr"), overrides=ON).predictor.predict_questions(sample()[:1])
+
+    expected, random = lines(), Random(0)
+    for number, path in enumerate(sorted(graphs.glob("*/*"))):
+        whole = path.read_bytes()
+        at = random.randrange(len(whole))
+        changed = whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :]
+        path.unlink() if number == 0 else path.write_bytes([changed, whole[:at]][number % 2])
+        caplog.clear()
+        assert lines() == expected
+        assert "made anew" in caplog.text
+
+
+def test_the_cache_may_be_off_or_unusable(archive, graphs, monkeypatch, caplog):
+    monkeypatch.setenv("MHQA_GRAPHS_MB", "0")
+    assert load(archive("hotpot_bfr"), overrides=ON).answer("Who?", ["It is Ida."]).text
+    graphs.rmdir()
+    graphs.touch()
+    assert load(archive("hotpot_bfr"), overrides=ON).answer("Who?", ["It is Ida."]).text
+    assert "without the cache" in caplog.text
+
+
+def test_workers_change_nothing(archive):
+    model, data = archive("multi_hop"), DATA / "hotpot_train.json"
+    assert predict(model, *[data] * 4, "--workers", 2) == predict(model, *[data] * 4)
+
+
+def test_pruning_has_a_switch(archive, tmp_path):
+    given = '{"dataset_reader.keep_sentences": 1, "dataset_reader.keep_chance": 0.5}'
+    succeed("mhqa", "save", archive("multi_hop"), "-o", tmp_path / "saved", "--overrides", given)
+    pruned, switched, whole = (
+        [
+            len(line["reasoning"]["nodes"])
+            for line in predict(model, DATA / "hotpot_dev.json", *flags)
+        ]
+        for model, flags in (
+            (tmp_path / "saved", []),
+            (tmp_path / "saved", ["--no-pruning"]),
+            (archive("multi_hop"), []),
+        )
+    )
+    assert sum(pruned) < sum(whole)
+    assert switched == whole
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def test_bf16_prediction_is_near_fp32(device, archive):
+    predictor = load(archive("multi_hop"), 0 if device == "cuda" else -1).predictor
+    confidences = []
+    for predictor.bf16 in (False, True):
+        lines = predictor.predict_entries(sample())
+        confidences.append([line["answerable"] for _, line in lines])
+    assert confidences[0] != confidences[1]
+    assert confidences[0] == pytest.approx(confidences[1], abs=0.05)
