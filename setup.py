@@ -75,6 +75,7 @@ setup(
         "mhqa_plugin": ["ready/**/*"],
         "mhqa_plugin.commands": ["help/*.txt"],
         "mhqa_plugin.selection": ["weights/*.json"],
+        "mhqa_plugin.readers": ["weights/*.json"],
         "mhqa_plugin.retrieval": ["weights/*.json"],
     },
     include_package_data=False,

@@ -22,7 +22,14 @@ _LAZY_PACKAGES = {
     f"allennlp.{name}"
     for name in (
         *("common", "data", "data.dataset_readers", "data.fields", "models", "predictors"),
-        *("nn.parallel", "training", "training.callbacks", "training.metrics", "evaluation"),
+        *(
+            "nn.parallel",
+            "training",
+            "training.callbacks",
+            "training.metrics",
+            "evaluation",
+            "data.data_loaders",
+        ),
     )
 }
 

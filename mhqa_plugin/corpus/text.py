@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence, Set
+from functools import lru_cache
 
 _OTHER_SPACE = re.compile(r"[^\S ]")
 # With combining accents, as text from macOS or a PDF may have them.
@@ -81,7 +82,13 @@ def stems(parts: Iterable[str], plurals: bool = False) -> list[str]:
 
 
 def stems_of(text: str) -> set[str]:
-    return set(stems(words(text), plurals=True))
+    return set(_stems_of(text))
+
+
+# Pruning, the graph and the cues each ask for those of the same sentences.
+@lru_cache(maxsize=512)
+def _stems_of(text: str) -> list[str]:
+    return stems(words(text), plurals=True)
 
 
 def coverage(asked: Set[str], found: Set[str]) -> float:

@@ -81,13 +81,18 @@ def link_graph(links: np.ndarray, log_weights: np.ndarray, is_linked: bool = Tru
 
 
 def _shared_counts(sets: Sequence[Iterable[str]], most_holders: int) -> np.ndarray:
+    """The diagonal means nothing."""
     holders = defaultdict(list)
     for index, items in enumerate(sets):
         for item in items:
             holders[item].append(index)
     counts = np.zeros((len(sets), len(sets)), dtype=np.float32)
     for group in holders.values():
-        if 1 < len(group) <= most_holders:
+        if len(group) == 2 <= most_holders:  # By far the commonest, and quicker so.
+            first, second = group
+            counts[first, second] += 1
+            counts[second, first] += 1
+        elif 1 < len(group) <= most_holders:
             places = np.array(group)
             counts[places[:, None], places] += 1
     return counts

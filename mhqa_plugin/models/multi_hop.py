@@ -1,5 +1,7 @@
 """The model that finds a chain of one to four paragraphs, and answers from it or declines."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from typing import Any, cast
 
 import torch
@@ -14,7 +16,7 @@ from mhqa_plugin.models.answering import AnsweringModel
 from mhqa_plugin.models.chain_decoding import ChainDecoder
 from mhqa_plugin.models.output import ModelOutput
 from mhqa_plugin.models.span_answering import support_loss
-from mhqa_plugin.modules import Encoder, Layout, Reasoner, Reasoning
+from mhqa_plugin.modules import AnswerScores, Encoder, Layout, Reasoner, Reasoning
 from mhqa_plugin.modules.batches import GraphBatch, SpanLabels, TextBatch
 from mhqa_plugin.modules.calibration import Calibration
 from mhqa_plugin.modules.cue_scorer import CueScorer
@@ -24,6 +26,12 @@ from mhqa_plugin.modules.heads.chain_score import ChainHead, ChainScores
 from mhqa_plugin.modules.reasoners import BfrReasoner
 from mhqa_plugin.prediction import DraftLine
 from mhqa_plugin.readers.sequence import Reading
+
+
+@contextmanager
+def _with_gradients() -> Iterator[None]:
+    with torch.inference_mode(False), torch.enable_grad():
+        yield
 
 
 def _copied(value: Any) -> Any:
@@ -85,7 +93,13 @@ class MultiHopModel(AnsweringModel):
             raise ConfigurationError('This model needs dataset_reader.type to be "multi_hop".')
         self.reasoner.check_graph(graph)
         tokens, margins, _ = self.digest(self.encoder.window_states(text), text)
-        reasoning, scores = self._reason(tokens, margins, text, graph)
+        explains = not self.training and isinstance(self.reasoner, BfrReasoner)
+        # Autograd cannot use the tensors of inference mode, but it can use copies.
+        with _with_gradients() if explains else nullcontext():
+            if explains:
+                tokens, margins, text, graph = map(_copied, (tokens, margins, text, graph))
+                graph["log_weights"].requires_grad_()
+            reasoning, scores = self._reason(tokens, margins, text, graph)
         output = cast(ModelOutput, scores.answer._asdict())
         if labels is not None:
             loss = self._loss(scores, text, labels)
@@ -93,8 +107,9 @@ class MultiHopModel(AnsweringModel):
         if not self.training:
             lines, features = self.decoder.decode_chains(scores, text, metadata, self.calibration)
             trace = dict(reasoning.trace)
-            if isinstance(self.reasoner, BfrReasoner):
-                trace["influence"] = self._influence(lines, tokens, margins, text, graph)
+            if explains:
+                trace["influence"] = self._influence(lines, scores.answer, text, graph)
+                output = _copied(output)
             output |= {"predictions": lines, "trace": trace, "metadata": metadata}
             output["confidence_features"] = features
             self.score_lines(lines, metadata)
@@ -110,22 +125,19 @@ class MultiHopModel(AnsweringModel):
             scores = scores._replace(answer=self.cue_scorer(scores.answer, text))
         return reasoning, scores
 
-    @torch.inference_mode(False)
-    @torch.enable_grad()
-    def _influence(self, lines: list[DraftLine], *inputs: Any) -> Tensor:
+    @_with_gradients()
+    def _influence(
+        self, lines: list[DraftLine], answer: AnswerScores, text: TextBatch, graph: GraphBatch
+    ) -> Tensor:
         """The gradient of each guess's log-probability by each edge's log-weight, both ways summed.
 
-        Attention alone does not show which messages the answer rests on. The encoder is not run
-        again. Shape: (batch_size, num_nodes, num_nodes)
+        Attention alone does not show which messages the answer rests on.
+        Shape: (batch_size, num_nodes, num_nodes)
         """
-        # Autograd cannot use the tensors of inference mode, but it can use copies.
-        tokens, margins, text, graph = map(_copied, inputs)
-        log_weights = graph["log_weights"].requires_grad_()
-        answer = self._reason(tokens, margins, text, graph)[1].answer
-        is_span = tokens.new_tensor(["total" in line["reasoning"]["scores"] for line in lines]) > 0
         of_type = answer.type_logits.log_softmax(-1).amax(-1)
+        is_span = of_type.new_tensor(["total" in line["reasoning"]["scores"] for line in lines]) > 0
         guesses = torch.where(is_span, self.decoder.span_log_chance(answer, text), of_type)
-        (gradient,) = torch.autograd.grad(guesses.sum(), log_weights)
+        (gradient,) = torch.autograd.grad(guesses.sum(), graph["log_weights"])
         return gradient + gradient.mT
 
     def _loss(self, scores: ChainScores, text: TextBatch, labels: SpanLabels) -> Tensor:

@@ -27,8 +27,8 @@ logger = logging.getLogger(__name__)
 
 # Questions are sorted by length within blocks of this many, and answered in their own order.
 _BLOCK = 128
-# A compiled encoder gets so many at a time.
-_PART = 8
+# A compiled encoder gets at most so many at a time.
+_PART = 16
 
 
 @Predictor.register("mhqa")
@@ -92,7 +92,7 @@ class QuestionPredictor(Predictor):
     def predict_questions(self, questions: Sequence[Question]) -> list[PredictionLine]:
         if self._compiled is None:
             return self.predict_examples(self.reader.examples(questions))
-        parts = chunked(questions, min(self.batch_size, _PART))
+        parts = chunked(questions, min(self.batch_size, _PART, max(len(questions) // 4, 4)))
         return self._in_turns(self._compiled, map(self.reader.examples, parts))
 
     def _in_turns(

@@ -12,7 +12,8 @@ from mhqa_plugin.corpus import Question
 from mhqa_plugin.cues import cue_arrays
 from mhqa_plugin.graphs import GraphBuilder, LinkGraphBuilder
 from mhqa_plugin.readers.base import Example
-from mhqa_plugin.readers.pruning import pruned, without_unlikely
+from mhqa_plugin.readers.pruning import are_articles, likely_evidence, pruned, without_unlikely
+from mhqa_plugin.readers.sentence_scorer import evidence_chances
 from mhqa_plugin.readers.sequence import Reading, TokenSequence
 from mhqa_plugin.readers.span_labels import chain_labels
 from mhqa_plugin.readers.spans import HotpotReader, SpanExample
@@ -44,6 +45,7 @@ class MultiHopReader(HotpotReader):
         pair_fit: bool = True,
         option_cues: bool = False,
         keep_chance: float = 0.0,
+        keep_evidence: float = 0.0,
         **kwargs: Any,
     ) -> None:
         if min([keep_sentences, *(training_keep_sentences or ())]) < 0:
@@ -61,6 +63,7 @@ class MultiHopReader(HotpotReader):
         self._keep_sentences = keep_sentences
         self._training_keep_sentences = training_keep_sentences or [keep_sentences]
         self._keep_chance = keep_chance
+        self._keep_evidence = keep_evidence
         self._pair_fit = pair_fit
         self._option_cues = option_cues
 
@@ -70,12 +73,16 @@ class MultiHopReader(HotpotReader):
         example, most = super().prepare(question, selection, training), self._keep_sentences
         if training:
             most = Random(f"pruning {question.id}").choice(self._training_keep_sentences)
-        elif question.retrieved:  # Documents, unlike articles, seldom open with what matters.
-            most *= 2
         if not most:
             return example
         assert isinstance(example, SpanExample)
-        kept = pruned(example.asked, example.documents, _chances(selection), most)
+        asked, documents, chances = example.asked, example.documents, _chances(selection)
+        is_usual = training or are_articles(question, documents)
+        if is_usual and self._keep_evidence and not training:
+            nodes = TokenSequence(self.tokenizer, asked, documents, (), self._title_entities).nodes
+            kept = likely_evidence(documents, evidence_chances(nodes, chances), self._keep_evidence)
+        else:  # Other text seldom opens with what matters, so it keeps more.
+            kept = pruned(asked, documents, chances, most if is_usual else 2 * most)
         saved = sum(d.num_tokens for d in example.documents) - sum(d.num_tokens for d in kept)
         return replace(example, documents=kept, num_tokens=example.num_tokens - saved)
 

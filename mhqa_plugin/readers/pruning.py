@@ -1,7 +1,11 @@
 """Leaves out the sentences that are least likely to matter, before the encoder sees them."""
 
 from collections.abc import Mapping
+from itertools import compress
 
+import numpy as np
+
+from mhqa_plugin.corpus import Question
 from mhqa_plugin.corpus.text import coverage, stems_of
 from mhqa_plugin.readers.annotation import Document, Sentence
 from mhqa_plugin.selection.selector import WeighedSelection
@@ -41,3 +45,21 @@ def without_unlikely(selection: WeighedSelection, least: float) -> WeighedSelect
     shorter = WeighedSelection(selection.ranking, count, selection.chain_length)
     shorter.chances, shorter.fit = selection.chances[:count], selection.fit
     return shorter
+
+
+def are_articles(question: Question, documents: list[Document]) -> bool:
+    """Whether several were read, and they open by introducing their titles, as in Wikipedia."""
+    if len(documents) < 2 or any(passage["heading"] for passage in question.retrieved or ()):
+        return False
+    introduced = [stems_of(d.title_key) & stems_of(d.sentences[0].text) for d in documents]
+    return 2 * sum(map(bool, introduced)) > len(documents)
+
+
+def likely_evidence(documents: list[Document], chances: np.ndarray, least: float) -> list[Document]:
+    """`chances` has one for each sentence. A paragraph keeps its best, whatever that one's is."""
+    kept, start = [], 0
+    for document in documents:
+        own = chances[start : (start := start + len(document.sentences))]
+        sentences = compress(document.sentences, own >= min(least, own.max()))
+        kept.append(document._replace(sentences=list(sentences)))
+    return kept

@@ -76,17 +76,14 @@ class ChainFeatures:
         """Shape: (num_chains, num_features)"""
         # Shape: (num_chains, num_paragraphs)
         member = np.zeros((len(chains), self.count), dtype=bool)
-        rows = [row for row, chain in enumerate(chains) for _ in chain]
-        member[rows, [place for chain in chains for place in chain]] = True
+        # A short chain repeats its first member. Shape: (MAX_CHAIN, num_chains)
+        places = np.array([(*chain, *chain[:1] * MAX_CHAIN)[:MAX_CHAIN] for chain in chains]).T
+        member[np.arange(len(chains)), places] = True
         size = member.sum(axis=1)
 
         def from_members(matrix: np.ndarray) -> np.ndarray:
-            return (member[:, :, None] * matrix).max(axis=1)
-
-        def spread(values: np.ndarray) -> list[np.ndarray]:
-            """The least, the mean and the greatest among each chain's members."""
-            least = np.where(member, values, np.inf).min(axis=1)
-            return [least, (member * values).sum(axis=1) / size, (member * values).max(axis=1)]
+            """No value in these is negative."""
+            return matrix[places].max(axis=0)
 
         holders = member.astype(float) @ self._has
         own_words = ((holders == 1) * self._worth) @ self._has.T
@@ -104,10 +101,17 @@ class ChainFeatures:
             from_members(self._names),
             from_members(self._words),
         )
+        # Shape: (num_measures, num_chains, num_paragraphs)
+        values = np.array(np.broadcast_arrays(*measures))
+        own = values[:, np.arange(len(chains)), places]
+        # The least, the mean and the greatest among each chain's members.
+        spread = np.stack(
+            [own.min(1), np.einsum("mcp,cp->mc", values, member) / size, own.max(1)], 1
+        )
         columns = [
             *(size == length for length in range(1, MAX_CHAIN + 1)),
             *(np.full(len(chains), value) for value in self._of_question),
-            *(column for values in measures for column in spread(values)),
+            *spread.reshape(-1, len(chains)),
             4 * (holders > 0) @ self._worth,
             np.minimum(~member @ self.named, 3),
             np.minimum((~member * linked).sum(axis=1), 3),

@@ -24,6 +24,7 @@
     // For prediction. Chosen on dev records 501 to 900.
     keep_sentences: 3,
     keep_chance: 0.15,
+    keep_evidence: 0.08,
   },
   model+: {
     option_cues: true,
