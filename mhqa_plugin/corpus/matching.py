@@ -36,7 +36,10 @@ def find_answer(answer: str, text: str) -> list[re.Match[str]]:
     """Ignores case, spacing, Unicode forms, ligatures, broken words, and kinds of quote or dash."""
     spaced = plain_spaces(text)
     if (text + answer).isascii() and "-\n" not in (text + answer).replace("\r", "\n"):
-        pattern = " +".join(map(re.escape, answer.split()))
+        parts, small = answer.lower().split(), spaced.lower()
+        if not all(map(small.__contains__, parts)):  # Compiling a pattern costs far more.
+            return []
+        pattern = " +".join(map(re.escape, parts))
         return list(re.finditer(pattern, spaced, re.IGNORECASE)) if pattern else []
     plain, origins = _plain(text)
     pattern = " +".join(map(re.escape, _plain(answer)[0].split()))

@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from mhqa_plugin.corpus.text import STOP_WORDS, WORD
 from mhqa_plugin.graphs.recognizer import EntityRecognizer, Mention, entity_key
 
-_WORD = re.compile(rf"{WORD.pattern}(?:[-&'’](?!s\b){WORD.pattern})*")
+_WORD = re.compile(rf"(?P<word>{WORD.pattern}(?:[-&'’](?!s\b){WORD.pattern})*)")
+# Outside a name, these change nothing, and the pattern passes them faster than the loop would.
+_AFTER_SMALL_WORDS = re.compile(rf"\W*+(?:[a-z]++ \W*+)*+{_WORD.pattern}")
 _YEAR = re.compile(r"(?:1\d|20)\d\d")
 _CONNECTORS = {"of", "the", "de", "del", "der", "di", "du", "la", "le", "van", "von"}
 
@@ -25,19 +27,19 @@ class RuleRecognizer(EntityRecognizer):
 def _spans(text: str) -> list[tuple[int, int]]:
     spans: list[tuple[int, int]] = []
     in_name, previous, previous_end = False, "", 0
-    for match in _WORD.finditer(text):
-        word = match[0]
+    while match := (_WORD.search if in_name else _AFTER_SMALL_WORDS.match)(text, previous_end):
+        word, (start, end) = match["word"], match.span("word")
         if in_name:
-            gap = text[previous_end : match.start()].strip()
+            gap = text[previous_end:start].strip()
             in_name = gap in ("", "&") or (gap == "." and len(previous) <= 2)
         if word[0].isupper() and in_name:
-            spans[-1] = (spans[-1][0], match.end())
+            spans[-1] = (spans[-1][0], end)
         elif word[0].isupper() and (word.lower() not in STOP_WORDS or word[1:].isupper()):
-            spans.append(match.span())
+            spans.append((start, end))
             in_name = True
         elif word not in _CONNECTORS:
             in_name = False
             if len(word) == 4 and _YEAR.fullmatch(word):
-                spans.append(match.span())
-        previous, previous_end = word, match.end()
+                spans.append((start, end))
+        previous, previous_end = word, end
     return spans

@@ -1,8 +1,10 @@
 """An encoder that only predicts, on a CPU, from a graph that `bert_graph` wrote."""
 
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -17,6 +19,8 @@ from mhqa_plugin.modules.int8 import runtime
 
 # A question's short windows share a run, which reads the weights once for all of them.
 _TOKENS_PER_RUN = 256
+# With so many questions at a time, more are likely to follow.
+_MANY = 4
 
 
 class Shape(NamedTuple):
@@ -30,6 +34,18 @@ class Shape(NamedTuple):
     is_int8: bool
 
 
+def _session(graph: Path, threads: int) -> Any:
+    ort = runtime()
+    options = ort.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+    # Lengths seldom repeat, and an idle thread's core is needed for the next questions.
+    options.enable_mem_pattern = False
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options.add_session_config_entry("session.use_env_allocators", "1")
+    return ort.InferenceSession(graph, options, ["CPUExecutionProvider"])
+
+
 class CompiledEncoder(Encoder):
     """No run has padding or holds two questions, so no state depends on the batch."""
 
@@ -38,15 +54,16 @@ class CompiledEncoder(Encoder):
         self.model_name, self.output_dim = shape.model_name, shape.output_dim
         self.is_int8, self._shape, self._frozen = shape.is_int8, shape, True
         self._span_scorer = [nn.Sequential(nn.Linear(self.output_dim, 2))] * shape.scores_spans
-        ort, threads = runtime(), torch.get_num_threads()
-        options = ort.SessionOptions()
-        options.intra_op_num_threads = threads
-        options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
-        # Lengths seldom repeat, and an idle thread's core is needed for the next questions.
-        options.enable_mem_pattern = False
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        self._session = ort.InferenceSession(folder / GRAPH, options, ["CPUExecutionProvider"])
-        self._runners = ThreadPoolExecutor(threads)
+        self._graph, self._threads = folder / GRAPH, torch.get_num_threads()
+        self._on_all_cores = _session(self._graph, self._threads)
+        self._runners = ThreadPoolExecutor(self._threads)
+
+    @cached_property
+    def _on_one_core(self) -> Any:
+        """Runs side by side are a sixth faster than shared ones, but this repeats the weights."""
+        with suppress(Exception):  # The cache may have dropped the graph meanwhile.
+            return _session(self._graph, 1) if self._threads > 1 else self._on_all_cores
+        return self._on_all_cores
 
     @property
     def max_length(self) -> int:
@@ -59,6 +76,7 @@ class CompiledEncoder(Encoder):
         marked = text["markers"] + self._shape.vocab_size
         ids = torch.where(text["markers"] >= 0, marked, text["token_ids"]).numpy()
         types, runs = text["type_ids"].numpy(), []
+        session = self._on_one_core if len(ids) >= min(self._threads, _MANY) else self._on_all_cores
         for row, windows in enumerate(text["windows"].numpy()):
             own = filter(
                 len, (np.argwhere(w >= 0)[:, 0] + n * len(w) for n, w in enumerate(windows))
@@ -69,7 +87,7 @@ class CompiledEncoder(Encoder):
                 tokens = windows.ravel()[places]
                 inputs = {"ids": ids[row, tokens], "types": types[row, tokens]}
                 inputs |= {"positions": positions, "windows": numbers}
-                runs.append((row, places[0], self._runners.submit(self._session.run, None, inputs)))
+                runs.append((row, places[0], self._runners.submit(session.run, None, inputs)))
         return runs
 
     def window_states(self, text: TextBatch) -> Tensor:

@@ -18,12 +18,11 @@ def pruned(
 ) -> list[Document]:
     """A paragraph keeps `most` sentences times the root of its chance, and at least one.
 
-    A long one keeps more, and so does the only likely one, which no second hop competes with.
+    One of more than eight keeps more, in proportion.
     A sentence's merit lies in the question's words, above all those that the paragraph's opening
     lacks, in naming another paragraph, and in coming early.
     """
     titles, whole, kept = {d.title_key for d in documents}, stems_of(asked.text), []
-    most *= 2 if sum(chances[d.paragraph] > 0.5 for d in documents) < 2 else 1
     for document in documents:
         rest = whole - stems_of(f"{document.title_key} {document.sentences[0].text}")
         others, merits = titles - {document.title_key}, []

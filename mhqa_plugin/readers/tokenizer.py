@@ -100,11 +100,9 @@ class OffsetTokenizer:
         # A blank token may start past the last character.
         firsts = [*firsts, firsts[-1]]
         encoding = self._backend.encode(seen, add_special_tokens=False)
-        starts, ends = [], []
-        for start, end in encoding.offsets:
-            start += start < end and seen[start] == " "
-            starts.append(firsts[start])
-            ends.append(stops[end - 1] if start < end else starts[-1])
+        spans = [(a + 1, b) if a < b and seen[a] == " " else (a, b) for a, b in encoding.offsets]
+        starts = [firsts[start] for start, _ in spans]
+        ends = [stops[end - 1] if start < end else firsts[start] for start, end in spans]
         return Pieces(encoding.ids, starts, ends)
 
 

@@ -27,7 +27,7 @@ class Bag:
         self.title_words = words(bare_title(title))
         self.full_title_words = words(title)
         self.body = words(paragraph.text)
-        self.stems = set(stems(self.full_title_words + self.body))
+        self.stems = set(stems({*self.full_title_words, *self.body}))
         # Padded with spaces, so that `in` matches whole words.
         self.title_phrase = f" {' '.join(self.title_words)} " if self.title_words else None
 
