@@ -23,7 +23,7 @@ SETTINGS = {
     "nothing": {"keep_sentences": 0},
     "by rule, 3": {"keep_sentences": 3, "keep_evidence": 0},
     "by rule, 2": {"keep_sentences": 2, "keep_evidence": 0},
-    **{f"by scorer, {p}": {"keep_sentences": 3, "keep_evidence": p} for p in (0.03, 0.08, 0.15)},
+    **{f"by scorer, {p}": {"keep_sentences": 3, "keep_evidence": p} for p in (0.02, 0.08, 0.15)},
 }
 
 

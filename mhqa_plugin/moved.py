@@ -10,6 +10,7 @@ from typing import Any
 # Old path and new, below `mhqa_plugin`. A colon sets off a name inside a module. A module that
 # is gone has None, and consists of the names listed for it.
 MOVED: dict[str, str | None] = {
+    "compat.framework:use_current_amp": "compat.training:use_current_amp",
     "corpus.hotpot:parse_facts": "corpus.labels:parse_facts",
     "corpus.reading:PARSERS": "corpus.records:PARSERS",
     "corpus.reading:dataset_of": "corpus.records:dataset_of",

@@ -94,12 +94,16 @@ def test_generated_records_hold_their_answers():
         assert question.labels.answers[0] in " ".join(texts)
 
 
-@pytest.mark.parametrize("flags", [["--cpu"], pytest.param([], marks=pytest.mark.gpu)], ids=str)
+@pytest.mark.parametrize(
+    "flags", [["--cpu", "--questions", "2"], pytest.param([], marks=pytest.mark.gpu)], ids=str
+)
 def test_the_gpu_benchmark_needs_no_download(flags, monkeypatch, capsys):
     small = ["--size", "tiny", "--steps", "1", "--batch-size", "1", "--reasoners", "bfr"]
-    monkeypatch.setattr(sys, "argv", ["gpu", *small, *flags])
+    monkeypatch.setattr(sys, "argv", ["gpu", *small, "--questions", "2", *flags])
     gpu.main()
-    rates = re.findall(r"([\d.]+) tokens/s", capsys.readouterr().out)
+    printed = capsys.readouterr().out
+    assert printed.count("prediction, ") == 4
+    rates = re.findall(r"([\d.]+) tokens/s", printed)
     assert len(rates) == 6
     assert all(float(rate) > 0 for rate in rates)
 

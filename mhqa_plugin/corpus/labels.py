@@ -30,7 +30,9 @@ def labels_of(record: fields.Record, question: Question, context: Context) -> La
         # Sentence numbers refer to someone's split. For plain text, that split is lost.
         trusted = all(question.paragraphs[index].given_ends is not None for index in gold)
         return Labels(answers, facts if trusted else None, gold, len(names), titles=_titles(names))
-    places = tuple(dict.fromkeys(_places(record, question.paragraphs)))
+    places = tuple(
+        dict.fromkeys([*_places(record, question.paragraphs), *_own_places(context, answers[0])])
+    )
     if titles := fields.first_present(record, "supporting_titles"):
         titles = fields.as_list(titles, '"supporting_titles"')
         titles = [fields.as_label(title, 'Each of "supporting_titles"') for title in titles]
@@ -86,6 +88,15 @@ def _named(question: Question, names: set[Name]) -> tuple[int, ...]:
             # 2WikiMultihopQA repeats paragraphs; the first copy stands for all.
             gold.setdefault((paragraph.title, plain_spaces(paragraph.text)), index)
     return tuple(gold.values())
+
+
+def _own_places(context: Context, answer: str) -> Iterator[Place]:
+    """A paragraph that is given as an object may have an `answer_start` of its own."""
+    for index, item in enumerate(context.objects):
+        if (given := fields.first_present(item, "answer_start")) is not None:
+            start = fields.as_index(given, '"answer_start"')
+            if start >= 0 and context.paragraphs[index].text.startswith(answer, start):
+                yield index, start, start + len(answer)
 
 
 def _places(record: fields.Record, paragraphs: tuple[Paragraph, ...]) -> Iterator[Place]:

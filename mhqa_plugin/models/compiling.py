@@ -28,7 +28,7 @@ def _key(params: Params, folder: Path, weights: Path, is_int8: bool) -> str:
     files = [weights, weights.with_name(pinned.FILE), *folder.glob(f"{bundle.FOLDER}/encoder-*/*")]
     code = [__file__, bert_graph.__file__, int8.__file__]
     # Neither the order nor the digest may depend on where an archive was unpacked.
-    digests = sorted(digest_of_files([Path(path)]) for path in (*files, *code))
+    digests = sorted(digest_of_files([path]) for path in [*files, *map(Path, code)])
     build = {key: value for key, value in params.as_dict(quiet=True).items() if key != "decoder"}
     return hashlib.sha256(json.dumps([digests, build, is_int8]).encode()).hexdigest()[:24]
 

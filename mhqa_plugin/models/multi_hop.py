@@ -95,9 +95,15 @@ class MultiHopModel(AnsweringModel):
         tokens, margins, _ = self.digest(self.encoder.window_states(text), text)
         explains = not self.training and isinstance(self.reasoner, BfrReasoner)
         # Autograd cannot use the tensors of inference mode, but it can use copies.
+        kept = (lambda value: value) if torch.is_grad_enabled() else _copied
         with _with_gradients() if explains else nullcontext():
             if explains:
-                tokens, margins, text, graph = map(_copied, (tokens, margins, text, graph))
+                tokens, margins, text, graph = (
+                    kept(tokens),
+                    kept(margins),
+                    kept(text),
+                    _copied(graph),
+                )
                 graph["log_weights"].requires_grad_()
             reasoning, scores = self._reason(tokens, margins, text, graph)
         output = cast(ModelOutput, scores.answer._asdict())
@@ -109,7 +115,7 @@ class MultiHopModel(AnsweringModel):
             trace = dict(reasoning.trace)
             if explains:
                 trace["influence"] = self._influence(lines, scores.answer, text, graph)
-                output = _copied(output)
+                output = kept(output)
             output |= {"predictions": lines, "trace": trace, "metadata": metadata}
             output["confidence_features"] = features
             self.score_lines(lines, metadata)
@@ -137,7 +143,7 @@ class MultiHopModel(AnsweringModel):
         of_type = answer.type_logits.log_softmax(-1).amax(-1)
         is_span = of_type.new_tensor(["total" in line["reasoning"]["scores"] for line in lines]) > 0
         guesses = torch.where(is_span, self.decoder.span_log_chance(answer, text), of_type)
-        (gradient,) = torch.autograd.grad(guesses.sum(), graph["log_weights"])
+        (gradient,) = torch.autograd.grad(guesses.sum(), graph["log_weights"], retain_graph=True)
         return gradient + gradient.mT
 
     def _loss(self, scores: ChainScores, text: TextBatch, labels: SpanLabels) -> Tensor:

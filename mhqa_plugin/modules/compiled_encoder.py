@@ -1,5 +1,6 @@
 """An encoder that only predicts, on a CPU, from a graph that `bert_graph` wrote."""
 
+import os
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import cached_property
@@ -56,7 +57,8 @@ class CompiledEncoder(Encoder):
         self._span_scorer = [nn.Sequential(nn.Linear(self.output_dim, 2))] * shape.scores_spans
         self._graph, self._threads = folder / GRAPH, torch.get_num_threads()
         self._on_all_cores = _session(self._graph, self._threads)
-        self._runners = ThreadPoolExecutor(self._threads)
+        # By process, since no thread survives a fork.
+        self._runners = {os.getpid(): ThreadPoolExecutor(self._threads)}
 
     @cached_property
     def _on_one_core(self) -> Any:
@@ -76,7 +78,9 @@ class CompiledEncoder(Encoder):
         marked = text["markers"] + self._shape.vocab_size
         ids = torch.where(text["markers"] >= 0, marked, text["token_ids"]).numpy()
         types, runs = text["type_ids"].numpy(), []
-        session = self._on_one_core if len(ids) >= min(self._threads, _MANY) else self._on_all_cores
+        runners = self._runners.setdefault(os.getpid(), ThreadPoolExecutor(self._threads))
+        is_busy = len(ids) >= min(self._threads, _MANY) or len(self._runners) > 1
+        session = self._on_one_core if is_busy else self._on_all_cores
         for row, windows in enumerate(text["windows"].numpy()):
             own = filter(
                 len, (np.argwhere(w >= 0)[:, 0] + n * len(w) for n, w in enumerate(windows))
@@ -87,7 +91,7 @@ class CompiledEncoder(Encoder):
                 tokens = windows.ravel()[places]
                 inputs = {"ids": ids[row, tokens], "types": types[row, tokens]}
                 inputs |= {"positions": positions, "windows": numbers}
-                runs.append((row, places[0], self._runners.submit(session.run, None, inputs)))
+                runs.append((row, places[0], runners.submit(session.run, None, inputs)))
         return runs
 
     def window_states(self, text: TextBatch) -> Tensor:

@@ -90,34 +90,51 @@ class QuestionPredictor(Predictor):
         return self.predict_questions(self.reader.with_passages(questions))
 
     def predict_questions(self, questions: Sequence[Question]) -> list[PredictionLine]:
-        if self._compiled is None:
+        if self._compiled is None or self.reader.selector.needs_device or self._is_customised():
             return self.predict_examples(self.reader.examples(questions))
-        parts = chunked(questions, min(self.batch_size, _PART, max(len(questions) // 4, 4)))
-        return self._in_turns(self._compiled, map(self.reader.examples, parts))
+        return self._in_turns(self._compiled, questions)
+
+    def _is_customised(self) -> bool:
+        """`_in_turns` would pass by these."""
+        names = ("predict_examples", "predict_batch_instance")
+        return any(
+            getattr(getattr(self, n), "__func__", None) is not vars(QuestionPredictor)[n]
+            for n in names
+        )
 
     def _in_turns(
-        self, encoder: CompiledEncoder, parts: Iterable[list[Example]]
+        self, encoder: CompiledEncoder, questions: Sequence[Question]
     ) -> list[PredictionLine]:
-        """Prepares one part and decodes another, while the encoder's threads work on a third."""
+        """Prepares one batch and decodes another, while the encoder's threads work on a third."""
 
-        def started(examples: list[Example]) -> dict[str, Any]:
-            batch = Batch(list(map(self.reader.instance, examples))).as_tensor_dict()
-            batch["text"]["started"] = encoder.start(batch["text"])
-            return batch
+        def started() -> Iterator[tuple[list[int], dict[str, Any]]]:
+            size = min(_PART, max(len(questions) // 4, 4))
+            for first in range(0, len(questions), size):
+                examples = self.reader.examples(questions[first : first + size])
+                for places in self._batches(examples):
+                    instances = [self.reader.instance(examples[place]) for place in places]
+                    batch = Batch(instances).as_tensor_dict()
+                    batch["text"]["started"] = encoder.start(batch["text"])
+                    yield [first + place for place in places], batch
 
+        lines: dict[int, PredictionLine] = {}
         with torch.inference_mode(), on_one_thread():
-            outputs = (self._model(**batch) for batch in ahead(map(started, parts), 2))
-            return [line for output in outputs for line in self._model.lines(output)]
+            for places, batch in ahead(started(), 2):
+                lines |= zip(places, self._model.lines(self._model(**batch)), strict=True)
+        return [lines[place] for place in range(len(questions))]
 
-    def predict_examples(self, examples: Sequence[Example]) -> list[PredictionLine]:
+    def _batches(self, examples: Sequence[Example]) -> list[list[int]]:
         batches: list[list[int]] = []
         for place in sorted(range(len(examples)), key=lambda p: examples[p].num_tokens):
             size = len(batches[-1]) + 1 if batches else self.batch_size + 1
             if size > self.batch_size or size * examples[place].num_tokens > self._batch_tokens:
                 batches.append([])
             batches[-1].append(place)
+        return batches
+
+    def predict_examples(self, examples: Sequence[Example]) -> list[PredictionLine]:
         predictions: dict[int, PredictionLine] = {}
-        for batch in batches:
+        for batch in self._batches(examples):
             instances = [self.reader.instance(examples[place]) for place in batch]
             predictions |= zip(batch, self.predict_batch_instance(instances), strict=True)
         return [predictions[place] for place in range(len(examples))]
@@ -130,7 +147,7 @@ class QuestionPredictor(Predictor):
 
     def predict_entries(self, entries: Iterable[Question | RecordError]) -> Iterator[Outcome]:
         """Each question with its prediction, in order; for a bad record, None with its error."""
-        blocks = (
+        blocks: Iterator[tuple[list[Question | RecordError], list[Question]]] = (
             (block, self.reader.with_passages([e for e in block if isinstance(e, Question)]))
             for block in chunked(entries, _BLOCK)
         )

@@ -20,6 +20,8 @@ from mhqa_plugin.readers.spans import HotpotReader, SpanExample
 from mhqa_plugin.selection import BeamSelector, ParagraphSelector, Selection
 from mhqa_plugin.selection.selector import WeighedSelection
 
+_CHANCE_OF_MISSED = 0.2
+
 
 @DatasetReader.register("multi_hop")
 class MultiHopReader(HotpotReader):
@@ -70,6 +72,9 @@ class MultiHopReader(HotpotReader):
     def prepare(self, question: Question, selection: Selection, training: bool = False) -> Example:
         if self._keep_sentences and not training and isinstance(selection, WeighedSelection):
             selection = without_unlikely(selection, self._keep_chance)
+        places = question.labels.places if training and question.labels else ()
+        if places:  # Unread, an answer that someone has pointed out would teach "no answer".
+            return super().prepare(question, _also_reading(selection, places[0][0]), training)
         example, most = super().prepare(question, selection, training), self._keep_sentences
         if training:
             most = Random(f"pruning {question.id}").choice(self._training_keep_sentences)
@@ -113,6 +118,16 @@ class MultiHopReader(HotpotReader):
             "chances": np.array([chances[index] for index in shown], dtype=np.float32),
             "chain_fit": np.array(fit, dtype=np.float32),
         }
+
+
+def _also_reading(selection: Selection, index: int) -> Selection:
+    if index in selection.read:
+        return selection
+    ranking = tuple(dict.fromkeys([*selection.read, index, *selection.ranking]))
+    wider = WeighedSelection(ranking, selection.num_read + 1, selection.chain_length)
+    wider.chances = (*_chances(selection).values(), _CHANCE_OF_MISSED)
+    wider.fit = getattr(selection, "fit", wider.fit)
+    return wider
 
 
 def _chances(selection: Selection) -> dict[int, float]:

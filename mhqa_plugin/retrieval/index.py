@@ -125,7 +125,7 @@ class Index:
     @cached_property
     def version(self) -> str:
         """Changes with the files' content and names."""
-        keys = {name: state.key for name, state in self.files.items()}
+        keys = {name: [state.key, state.passages] for name, state in self.files.items()}
         return hashlib.sha256(json.dumps(keys).encode()).hexdigest()
 
     def _frequency(self, term: str) -> int:

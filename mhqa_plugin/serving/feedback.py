@@ -2,6 +2,7 @@
 
 import json
 import os
+import string
 import uuid
 from pathlib import Path
 from typing import Any
@@ -11,19 +12,36 @@ from mhqa_plugin.corpus.matching import find_answer
 from mhqa_plugin.errors import InputError, RecordError
 from mhqa_plugin.serving.schemas import Feedback
 
+_APART = string.whitespace + string.punctuation
+
+
+def _placed(answer: str, paragraphs: list[dict[str, Any]], marked: int | None) -> str:
+    """Gives the answer as it is spelled there, and its paragraph an `answer_start`."""
+    by_merit = sorted(
+        enumerate(paragraphs), key=lambda p: (p[0] != marked, not p[1].get("is_supporting"))
+    )
+    for part in ("text", "title"):
+        for _, paragraph in by_merit:
+            text = paragraph.get(part, "")
+            spans = [match.span() for match in find_answer(answer, text)]
+            words = [
+                (a, b) for a, b in spans if not (text[a - 1 : a] + text[b : b + 1]).strip(_APART)
+            ]
+            for start, end in words or spans:
+                paragraph |= {"answer_start": start} if part == "text" else {}
+                return text[start:end]
+    raise RecordError("These words stand in none of the passages.")
+
 
 def as_record(feedback: Feedback) -> dict[str, Any]:
     record = {"id": uuid.uuid4().hex, **feedback.model_dump(exclude_none=True)}
-    if not (answer := record.pop("answer").strip()):
+    answer, marked = record.pop("answer").strip(), record.pop("paragraph", None)
+    if not answer:
         record["is_impossible"] = True
+    elif answer.lower() in ("yes", "no"):
+        record["answer"] = answer.lower()
     else:
-        texts = (text for p in feedback.paragraphs for text in (p.text, p.title or ""))
-        found = (
-            text[slice(*match.span())] for text in texts for match in find_answer(answer, text)
-        )
-        record["answer"] = answer.lower() if answer.lower() in ("yes", "no") else next(found, None)
-        if record["answer"] is None:
-            raise RecordError("These words stand in none of the passages.")
+        record["answer"] = _placed(answer, record["paragraphs"], marked)
     if warnings := parse_record(record).warnings:
         raise RecordError(warnings[0])
     return record

@@ -46,7 +46,13 @@ def _to_be_judged(answered: Answered) -> dict[str, Any]:
         for place, paragraph in enumerate(question.paragraphs)
     ]
     answer = line["answer"] or line.get("best_guess", "")
-    return {"question": question.text, "paragraphs": paragraphs, "answer": answer}
+    place = line["reasoning"]["nodes"][line["reasoning"]["answer_node"] or 0]["paragraph"]
+    return {
+        "question": question.text,
+        "paragraphs": paragraphs,
+        "answer": answer,
+        "paragraph": place,
+    }
 
 
 def source_page(index: Index, file: str, number: int, start: int, end: int) -> str | None:

@@ -10,6 +10,9 @@ QuestionText = Annotated[str, Field(min_length=1, max_length=MAX_QUESTION_CHARAC
 
 
 class Ask(BaseModel):
+    # Or paragraphs under another key would silently give way to the corpus.
+    model_config = ConfigDict(extra="forbid")
+
     question: QuestionText = Field(examples=["Who leads the team that approves parental leave?"])
     paragraphs: list[Any] | dict[str, Any] | str | None = Field(
         None,
@@ -47,6 +50,7 @@ class Feedback(BaseModel):
         max_length=1000,
         description="Words of a paragraph or a title, yes, no, or empty if there is no answer.",
     )
+    paragraph: int | None = Field(None, description="Where the answer was marked, from 0.")
 
 
 class Saved(BaseModel):

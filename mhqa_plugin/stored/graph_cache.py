@@ -3,6 +3,7 @@
 import json
 import logging
 import shutil
+import time
 import zlib
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -18,6 +19,7 @@ logger = logging.getLogger(__name__)
 DEFAULT_MEGABYTES = 3000
 _SUMS = "checksums.json"
 _BLOCK = 2**25
+_LONGEST_WRITE = 3600
 
 
 def _crc(path: Path, offset: int) -> int:
@@ -56,6 +58,9 @@ def is_stored(folder: Path) -> bool:
 def _trim(root: Path, left: int) -> None:
     """Drops those that were used longest ago. A model that is running keeps its open files."""
     with suppress(OSError):
+        for draft in root.glob("*/draft"):  # Of a process that was killed.
+            if draft.stat().st_mtime < time.time() - _LONGEST_WRITE:
+                shutil.rmtree(draft.parent, ignore_errors=True)
         for sums in sorted(root.glob(f"*/{_SUMS}"), key=lambda path: -path.stat().st_mtime):
             if (left := left - sum(path.stat().st_size for path in sums.parent.iterdir())) < 0:
                 shutil.rmtree(sums.parent, ignore_errors=True)

@@ -1,5 +1,7 @@
 """The graph against the transformer that it was written from, and its cache."""
 
+import multiprocessing
+import os
 import shutil
 from random import Random
 
@@ -10,6 +12,7 @@ from mhqa_plugin.api import load
 from mhqa_plugin.models import compiling
 from mhqa_plugin.modules import Encoder, bert_graph
 from mhqa_plugin.modules.compiled_encoder import CompiledEncoder, Shape
+from mhqa_plugin.predictors import QuestionPredictor
 from mhqa_plugin.readers import WikiHopReader
 from tests.helpers import DATA, assert_close, batch_of, predict, sample, succeed
 
@@ -129,3 +132,33 @@ def test_bf16_prediction_is_near_fp32(device, archive):
         confidences.append([line["answerable"] for _, line in lines])
     assert confidences[0] != confidences[1]
     assert confidences[0] == pytest.approx(confidences[1], abs=0.05)
+
+
+def test_a_forked_process_answers(archive):
+    model = load(archive("hotpot_bfr"), overrides=ON)
+    expected = model.answer("Who?", ["It is Ida."])
+    child = multiprocessing.get_context("fork").Process(
+        target=lambda: os._exit(model.answer("Who?", ["It is Ida."]) != expected), daemon=True
+    )
+    child.start()
+    child.join(20)
+    assert child.exitcode == 0
+
+
+def test_a_predictors_own_methods_and_its_batch_limit_hold(archive):
+    class Marking(QuestionPredictor):
+        def predict_batch_instance(self, instances):
+            return [line | {"mine": True} for line in super().predict_batch_instance(instances)]
+
+    plain, sizes = load(archive("hotpot_bfr"), overrides=ON).predictor, []
+    assert Marking(plain._model, plain.reader).predict_questions(sample()[:1])[0]["mine"]
+    plain._model.register_forward_hook(lambda _, __, out: sizes.append(len(out["metadata"])))
+    QuestionPredictor(plain._model, plain.reader, batch_tokens=1).predict_questions(sample()[:3])
+    assert sizes == [1, 1, 1]
+
+
+def test_what_a_killed_conversion_left_is_removed(archive, graphs):
+    (left := graphs / "tmp1" / "draft").mkdir(parents=True)
+    os.utime(left, (0, 0))
+    load(archive("hotpot_bfr"), overrides=ON)
+    assert not left.parent.exists()

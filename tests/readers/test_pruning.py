@@ -1,7 +1,13 @@
+import json
+import math
+from operator import mul
+from statistics import fmean
+
 import pytest
 from allennlp.common.checks import ConfigurationError
 
-from mhqa_plugin.readers import MultiHopReader
+from mhqa_plugin.corpus import parse_record
+from mhqa_plugin.readers import MultiHopReader, sentence_scorer
 from tests.helpers import TINY, reading_of, record, sample
 
 FILLER = [" It rained.", " Nobody came.", " Prices rose."]
@@ -40,3 +46,39 @@ def test_pruning_for_training_does_not_reach_prediction():
     assert tokens(varied, True) < tokens(plain, True)
     with pytest.raises(ConfigurationError, match="negative"):
         MultiHopReader(TINY, keep_sentences=-1)
+
+
+def kept_by(given, **options):
+    reader = MultiHopReader(TINY, keep_sentences=1, **options)
+    (example,) = reader.examples([parse_record(given)])
+    return {d.paragraph: len(d.sentences) for d in example.documents}
+
+
+def test_articles_go_by_the_scorer_and_other_text_keeps_more():
+    titled = record()
+    untitled = record(
+        context=[[None, sentences] for _, sentences in titled["context"]], answer=None
+    )
+    assert set(kept_by(titled, keep_evidence=1.0).values()) == {1}
+    assert set(kept_by(titled, keep_evidence=1e-9).values()) == {2}
+    assert max(kept_by(untitled, keep_evidence=1.0).values()) == 2
+    assert len(kept_by(titled, keep_chance=1.0)) < len(kept_by(titled)) == 3
+
+
+def test_the_scorer_is_its_equation_and_prefers_evidence():
+    reader, weights = MultiHopReader(TINY), json.loads(sentence_scorer.WEIGHTS.read_bytes())
+    by_label = {True: [], False: []}
+    for question in sample():
+        reading = reader.text_to_instance(question)["metadata"].metadata
+        nodes, selection = reading.passage.nodes, reading.selection
+        chances = dict(zip(selection.read, selection.chances, strict=True))
+        rows = sentence_scorer.sentence_features(nodes, chances).tolist()
+        found = sentence_scorer.evidence_chances(nodes, chances)
+        for node, row, chance in zip(nodes[1:], rows, found, strict=True):
+            units = zip(weights["hidden"], weights["bias"], weights["output"], strict=True)
+            logit = sum(v * math.tanh(sum(map(mul, w, row)) + b) for w, b, v in units)
+            assert math.isclose(
+                chance, 1 / (1 + math.exp(-logit - weights["offset"])), abs_tol=1e-6
+            )
+            by_label[question.is_supporting(node.paragraph, node.sentence)].append(chance)
+    assert fmean(by_label[True]) > 3 * fmean(by_label[False])

@@ -12,8 +12,13 @@ import requests
 import schemathesis
 from hypothesis import HealthCheck, given, settings
 
+from mhqa_plugin.corpus import parse_record
+from mhqa_plugin.readers import MultiHopReader
+from mhqa_plugin.selection import BeamSelector
 from mhqa_plugin.serving import service
-from tests.helpers import ROOT, assert_close, cli, predict, succeed, write_lines
+from mhqa_plugin.serving.feedback import as_record
+from mhqa_plugin.serving.schemas import Feedback
+from tests.helpers import ROOT, TINY, assert_close, cli, predict, succeed, write_lines
 from tests.serving.server import QUESTION, serving
 
 DOCS = ROOT / "fixtures" / "documents"
@@ -50,7 +55,8 @@ def test_it_gives_the_line_that_predict_writes(server, archive, tmp_path):
 @pytest.mark.parametrize(
     ("body", "cause"),
     [
-        ({"questoin": "Who?"}, "question: Field required"),
+        ({"id": 1}, "question: Field required"),
+        ({"question": "Who?", "context": ["It is Ida."]}, "context: Extra"),
         ({"question": " "}, "is empty"),
         ({"question": "Who?", "paragraphs": "/etc/hostname"}, "is a path"),
         ({"question": "Who?", "paragraphs": [3]}, "Paragraph 1"),
@@ -171,6 +177,23 @@ def test_feedback_is_training_data(server, archive, tmp_path):
     succeed("train", config, "-s", tmp_path, "-o", json.dumps(given))
     scores = succeed("evaluate", tmp_path / "model.tar.gz", server.feedback).out
     assert re.search(r"questions +3", scores)
+
+
+def test_a_marked_answer_is_read_in_training_wherever_it_stands():
+    reader = MultiHopReader(TINY, BeamSelector(2), training_keep_sentences=[1])
+    paragraphs = [{"text": f"Mill {n} is old. It is red. Otto saw it."} for n in "abcdef"]
+    for place in range(len(paragraphs)):
+        verdict = Feedback(
+            question="Which mill?", paragraphs=paragraphs, answer="otto", paragraph=place
+        )
+        (example,) = reader.examples([parse_record(as_record(verdict))], training=True)
+        instance = reader.instance(example)
+        labels, passage = instance["labels"].values, instance["metadata"].metadata.passage
+        (start,) = labels["starts"].nonzero()[0]
+        assert (labels["has_answer"], passage.nodes[passage.token_to_node[start]].paragraph) == (
+            1,
+            place,
+        )
 
 
 @pytest.mark.parametrize("path", ["/ask", "/feedback"])

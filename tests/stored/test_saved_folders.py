@@ -24,6 +24,7 @@ DEV = DATA / "hotpot_dev.json"
 
 @pytest.fixture
 def hub(tmp_path, monkeypatch):
+    monkeypatch.setattr("mhqa_plugin.models.compiling.GRAPHS", tmp_path / "graphs")
     monkeypatch.setattr("allennlp.common.file_utils.CACHE_ROOT", tmp_path / "allennlp")
     with serving(tmp_path / "hub", monkeypatch) as running:
         yield running
@@ -65,7 +66,7 @@ def test_a_saved_folder_answers_as_its_archive(name, archive, tmp_path):
     data = DATA / f"{'wikihop' if 'wikihop' in name else 'hotpot'}_dev.json"
     succeed("mhqa", "save", archive(name), "-o", tmp_path)
     before = sorted(tmp_path.rglob("*"))
-    assert predict(tmp_path, data) == predict(archive(name), data)
+    assert_close(predict(tmp_path, data), predict(archive(name), data))
     assert succeed("evaluate", tmp_path, data).out == succeed("evaluate", archive(name), data).out
     assert sorted(tmp_path.rglob("*")) == before
     assert "data_path" not in (tmp_path / "config.json").read_text()
@@ -85,7 +86,7 @@ def test_saving_again_keeps_the_card_and_other_files(saved, archive):
         (saved / name).write_text("Mine")
     succeed("mhqa", "save", archive("hotpot_bfr"), "-o", saved)
     assert [(saved / name).read_text() for name in ("README.md", "notes.txt")] == ["Mine"] * 2
-    assert predict(saved, DEV) == predict(archive("hotpot_bfr"), DEV)
+    assert_close(predict(saved, DEV), predict(archive("hotpot_bfr"), DEV))
     files = {p.relative_to(saved).as_posix() for p in saved.rglob("*") if p.is_file()}
     assert files - set(checksums.listed_files(saved)) == {"README.md", "notes.txt", checksums.FILE}
 
@@ -133,7 +134,7 @@ def test_the_checkpoint_is_fetched_once_at_its_commit(difference, hub):
     first = predict(difference, DEV)
     assert set(hub.asked) == {f"/owner/encoder/resolve/{COMMIT}/model.safetensors"}
     hub.asked.clear()
-    assert predict(difference, DEV) == first
+    assert_close(predict(difference, DEV, "-o", '{"model.compiled": false}'), first)
     assert hub.asked == []
 
 
@@ -163,7 +164,7 @@ def test_adapters_are_refused_where_they_would_lose_weights(
 
 
 def test_a_ready_model_goes_wherever_an_archive_does(ready_stand_ins, archive, tmp_path):
-    assert predict("mhqa:tiny", DEV) == predict(archive("multi_hop"), DEV)
+    assert_close(predict("mhqa:tiny", DEV), predict(archive("multi_hop"), DEV))
     assert "Joint" in succeed("evaluate", "mhqa:base", DEV).out
     succeed("mhqa", "explain", "mhqa:base", DEV, "-o", tmp_path / "report.html")
     folder, question = DATA.parent / "documents", "Who leads the Hull Team?"

@@ -11,11 +11,13 @@ addEventListener("pageshow", () => {
 const feedback = document.getElementById("feedback");
 const span = document.getElementById("span");
 let sent = "";
+let marked = null;
 
 async function send(answer, keepsEvidence) {
   const { question, paragraphs } = JSON.parse(feedback.dataset.record);
   const kept = keepsEvidence ? paragraphs : paragraphs.map(({ title, text }) => ({ title, text }));
-  const body = JSON.stringify({ question, paragraphs: kept, answer });
+  const paragraph = keepsEvidence ? JSON.parse(feedback.dataset.record).paragraph : marked;
+  const body = JSON.stringify({ question, paragraphs: kept, answer, paragraph });
   if (body === sent) return;
   sent = body;
   const status = document.getElementById("saved");
@@ -42,5 +44,8 @@ feedback?.addEventListener("submit", (event) => {
 document.addEventListener("selectionchange", () => {
   const selection = getSelection();
   const text = selection.toString().replace(/\s+/g, " ").trim();
-  if (span && text && selection.anchorNode?.parentElement.closest(".prose")) span.value = text;
+  const passage = selection.anchorNode?.parentElement?.closest("[data-passage]");
+  if (!(span && text && passage)) return;
+  span.value = text;
+  marked = Number(passage.dataset.passage);
 });

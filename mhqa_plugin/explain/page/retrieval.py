@@ -14,6 +14,8 @@ from mhqa_plugin.prediction import PredictionLine
 class Found:
     """One passage."""
 
+    # Among those retrieved.
+    index: int
     # Its file, line or page, and heading.
     place: str
     way: str
@@ -50,6 +52,7 @@ def describe_retrieval(question: Question, prediction: PredictionLine) -> Retrie
         has_answer = in_title and in_title["paragraph"] == index
         passages.append(
             Found(
+                index=index,
                 place=where(passage),
                 way=way_to(passage),
                 chance=passage["chance"],

@@ -114,7 +114,8 @@ class BfrReasoner(Reasoner):
         """The new states and the attention; in a large graph, also the nodes that this covers."""
         squares = [sends, graph["log_weights"], *([graph["links"]] if self._typed else [])]
         if states.size(1) <= _LARGE:
-            return *layer(states, *squares), None
+            updated, attention = layer(states, *squares)
+            return updated, attention, None
         # The question is among them, so that there is always one.
         nodes = nn.functional.pad(sends.nonzero()[:, 1:].flatten(), (1, 0)).unique()
         updated, attention = layer(
