@@ -1,7 +1,7 @@
 """Questions per second from raw records: the plain pipeline, and an archive in fp32 and int8.
 
 Loading is not timed. The plain pipeline runs untrained, which costs the same. An encoder's GFLOP/s
-count only its linear layers, against the best of torch's large matrix products.
+count only its linear layers, against the fastest large matrix product on this machine.
 """
 
 import argparse
@@ -11,6 +11,8 @@ from collections.abc import Callable
 from itertools import islice
 from typing import Any
 
+import numpy as np
+import onnx
 import torch
 from allennlp.data import Batch
 from more_itertools import chunked, consume
@@ -20,6 +22,7 @@ from benchmarks.plain_models import RANKER, Ranker, Reader
 from mhqa_plugin.api import load
 from mhqa_plugin.corpus import parse_record
 from mhqa_plugin.corpus.files import file_values
+from mhqa_plugin.modules.int8 import runtime
 
 Records = list[dict[str, Any]]
 System = Callable[[Records], Records]
@@ -69,12 +72,34 @@ def encoder_rate(predictor: Any, records: Records) -> tuple[float, float]:
     return tokens / len(records), tokens / seconds
 
 
+def _product(operator: str, left: np.ndarray, right: np.ndarray) -> Callable[[], Any]:
+    """In ONNX Runtime, with `right` packed beforehand as a layer's weights are."""
+    taken, given = ("float", "float") if left.dtype == np.float32 else ("uint8", "int32")
+    model = onnx.parser.parse_model(
+        '<ir_version: 9, opset_import: ["" : 17]>'
+        f"product ({taken}[n, n] x) => ({given}[n, n] y) {{ y = {operator} (x, w) }}"
+    )
+    model.graph.initializer.append(onnx.numpy_helper.from_array(right, "w"))
+    options = runtime().SessionOptions()
+    options.intra_op_num_threads = torch.get_num_threads()
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    session = runtime().InferenceSession(model.SerializeToString(), options)
+    return lambda: session.run(None, {"x": left})
+
+
 def peak_gigaflops(size: int = 2048) -> dict[str, float]:
-    floats, levels = torch.randn(size, size), torch.ones(size, size, dtype=torch.int8)
-    kernels = {"fp32": lambda: floats @ floats, "int8": lambda: torch._int_mm(levels, levels)}
-    return {
-        k: 2 * size**3 / min(timeit.repeat(f, number=1, repeat=8)) / 1e9 for k, f in kernels.items()
+    """torch has no fast 8-bit product without VNNI, and either library may lead in fp32."""
+    floats = np.random.default_rng(0).random((size, size), np.float32)
+    tensor, levels = torch.from_numpy(floats), (50 * floats).astype(np.int8)
+    kernels = {
+        "fp32": [lambda: tensor @ tensor, _product("MatMul", floats, floats)],
+        "int8": [_product("MatMulInteger", levels.view(np.uint8), levels)],
     }
+    seconds = {
+        name: min(min(timeit.repeat(run, number=1, repeat=12)) for run in runs)
+        for name, runs in kernels.items()
+    }
+    return {name: 2 * size**3 / spent / 1e9 for name, spent in seconds.items()}
 
 
 def main() -> None:

@@ -39,7 +39,8 @@ _TOPICS = [
         "buried burial tomb grave interred cemetery",
         "study studied educated education graduate graduated attend attended degree alma",
         "work works worked employer employed professor taught joined",
-        "father mother parent parents son daughter child children grandfather grandmother grandchild",
+        "father mother parent parents son daughter child children "
+        "grandfather grandmother grandchild",
         "married marry marriage wife husband spouse widow consort law",
         "brother sister sibling siblings uncle aunt",
         "award awards awarded prize won win earned received",

@@ -82,3 +82,13 @@ def test_the_scorer_is_its_equation_and_prefers_evidence():
             )
             by_label[question.is_supporting(node.paragraph, node.sentence)].append(chance)
     assert fmean(by_label[True]) > 3 * fmean(by_label[False])
+
+
+def test_a_topic_matches_across_words_that_share_no_stem():
+    texts = ["Who is Ada's spouse?", "Ada rowed.", "She married Bo.", "Her husband sang."]
+    asked = {"question": texts[0], "context": [["Ada", texts[1:]]]}
+    nodes = reading_of(MultiHopReader(TINY), asked)[0].passage.nodes
+    has_topic, shares_it, is_first = sentence_scorer.sentence_features(nodes, {0: 1.0}).T[-3:]
+    assert has_topic.tolist() == [1, 1, 1]
+    assert shares_it.tolist() == [0, 1, 1]
+    assert is_first.tolist() == [0, 1, 0]
