@@ -56,14 +56,25 @@ class Digest(nn.Module):
         """Takes `Encoder.window_states` and their batch. Returns a state and margins per token."""
         scorer = self.pretrained_scorer or self.new_scorer
         assert scorer is not None
-        logits = scorer(windows).float()
+        logits, narrow = _of_each_token([scorer, self.narrow], windows, text["windows"] >= 0)
         margins = merge_windows(logits - logits[:, :, :1], text)
-        narrow = self.dropout(merge_windows(self.narrow(windows).float(), text))
+        narrow = self.dropout(merge_windows(narrow, text))
         seen = margins.detach().masked_fill(~text["answerable"].unsqueeze(-1), _LEAST_MARGIN)
         seen = seen.clamp(min=_LEAST_MARGIN) / LOGIT_SCALE
         signals = spread(self.of_signals(_sentence_signals(seen, text)), text["token_to_node"])
         tokens = self.norm(narrow + self.of_margins(seen / 2) + signals).float()
         return Digested(tokens, margins, merge_windows(logits, text))
+
+
+def _of_each_token(layers: list[nn.Module], windows: Tensor, present: Tensor) -> list[Tensor]:
+    """Most of a batch of windows is padding. A CPU skips it; a GPU would have to wait to do so."""
+    if not windows.is_cpu:
+        return [layer(windows).float() for layer in layers]
+    states = windows[present]
+    outputs = [layer(states).float() for layer in layers]
+    return [
+        out.new_zeros(*present.shape, out.size(1)).index_put_((present,), out) for out in outputs
+    ]
 
 
 def _sentence_signals(margins: Tensor, text: TextBatch) -> Tensor:

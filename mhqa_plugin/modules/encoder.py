@@ -22,7 +22,12 @@ def merge_windows(values: Tensor, text: TextBatch) -> Tensor:
     positions = text["windows"].flatten(1)
     if values.size(1) == 1:  # Each token occurs once, in its own place.
         return values[:, 0] * (positions >= 0).unsqueeze(-1)
-    return segment_reduce(values.flatten(1, 2), positions, text["token_ids"].size(1), "mean")
+    # On a CPU, two sums take a quarter of the time of one mean.
+    sums, counts = (
+        segment_reduce(part, positions, text["token_ids"].size(1), "sum")
+        for part in (values.flatten(1, 2), torch.ones_like(positions))
+    )
+    return sums / counts.clamp(min=1).unsqueeze(-1)
 
 
 def _of_like_length(lengths: dict[int, int]) -> dict[int, list[int]]:
