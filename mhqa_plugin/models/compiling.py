@@ -16,7 +16,7 @@ from safetensors.torch import load_file, save
 
 from mhqa_plugin import bundle
 from mhqa_plugin.cache import digest_of_files
-from mhqa_plugin.modules import Encoder, bert_graph, int8
+from mhqa_plugin.modules import Encoder, bert_graph, int8, smoothing
 from mhqa_plugin.modules.compiled_encoder import CompiledEncoder, Shape
 from mhqa_plugin.stored import graph_cache, pinned
 
@@ -26,7 +26,7 @@ _SHAPE, _OWN_WEIGHTS = "shape.json", "own.safetensors"
 
 def _key(params: Params, folder: Path, weights: Path, is_int8: bool) -> str:
     files = [weights, weights.with_name(pinned.FILE), *folder.glob(f"{bundle.FOLDER}/encoder-*/*")]
-    code = [__file__, bert_graph.__file__, int8.__file__]
+    code = [__file__, bert_graph.__file__, int8.__file__, smoothing.__file__]
     # Neither the order nor the digest may depend on where an archive was unpacked.
     digests = sorted(digest_of_files([path]) for path in [*files, *map(Path, code)])
     build = {key: value for key, value in params.as_dict(quiet=True).items() if key != "decoder"}

@@ -1,17 +1,22 @@
 """Writes a transformer of BERT's family as one ONNX graph, in ONNX Runtime's fused operators."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 
 from mhqa_plugin.modules.int8 import WEIGHT_LEVELS
+from mhqa_plugin.modules.smoothing import input_scales
 
 GRAPH, WEIGHTS = "encoder.onnx", "encoder.bin"
 _FAMILY = ("bert", "roberta", "xlm-roberta", "camembert")
-_FUSED = ("BiasGelu", "DynamicQuantizeMatMul", "Gelu", "MultiHeadAttention")
+_FUSED = ("Attention", "BiasGelu", "DynamicQuantizeMatMul", "Gelu", "MultiHeadAttention")
+_SMOOTHED = ("attention.self.query", "intermediate.dense", "output.dense")
 # Weights start at a page's edge, so that they can be mapped.
 _PAGE = 4096
+
+Arrays = dict[str, np.ndarray]
 
 
 def can_write(config: Any) -> bool:
@@ -21,10 +26,12 @@ def can_write(config: Any) -> bool:
 
 
 class _Writer:
-    def __init__(self, state: dict[str, np.ndarray], int8: bool, stream: BinaryIO) -> None:
+    """With `scales` for the inputs of some linear layers, it writes all of them in 8 bits."""
+
+    def __init__(self, state: Arrays, scales: Arrays, stream: BinaryIO) -> None:
         import onnx
 
-        self._onnx, self._state, self._int8, self._stream = onnx, state, int8, stream
+        self._onnx, self._state, self._scales, self._stream = onnx, state, scales, stream
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
 
@@ -51,14 +58,32 @@ class _Writer:
         )
         return output
 
-    def linear(self, states: str, name: str, gelu: bool = False) -> str:
-        weight, bias = self._state[f"{name}.weight"].T, self._state[f"{name}.bias"]
-        if not self._int8:
+    def _joined(self, names: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        weight, bias = (
+            np.concatenate([self._state[f"{name}.{part}"] for name in names])
+            for part in ("weight", "bias")
+        )
+        return weight.T, bias
+
+    def linear(self, states: str, *names: str, gelu: bool = False) -> str:
+        """Several layers give their outputs side by side."""
+        weight, bias = self._joined(names)
+        if not self._scales:
             return self("BiasGelu" if gelu else "Add", self("MatMul", states, weight), bias)
+        if (scales := self._scales.get(names[0])) is not None:
+            states, weight = self("Mul", states, 1 / scales), weight * scales[:, None]
         step = np.maximum(np.abs(weight).max(0), 1e-30) / WEIGHT_LEVELS
         levels = (weight / step).round().astype(np.int8)
         product = self("DynamicQuantizeMatMul", states, levels, step, "", bias)
         return self("Gelu", product) if gelu else product
+
+    def attention(self, states: str, name: str, bias: str, heads: int) -> str:
+        names = [f"{name}.{part}" for part in ("query", "key", "value")]
+        if not self._scales:
+            return self("Attention", states, *self._joined(names), "", "", bias, num_heads=heads)
+        joined = self.linear(states, *names)
+        self.nodes.append(self._onnx.helper.make_node("Split", [joined], names, axis=2))
+        return self("MultiHeadAttention", *names, "", "", bias, num_heads=heads)
 
     def norm(self, first: str, second: str, name: str, epsilon: float) -> str:
         """The runtime's `SkipLayerNormalization` is slower than these two."""
@@ -71,7 +96,7 @@ def write_graph(transformer: Any, markers: np.ndarray | None, int8: bool, folder
 
     It takes `ids`, `types`, `positions` (from 0) and `windows`, each (1, num_tokens). Markers have
     the ids after the vocabulary's. With `int8`, weights have a scale per output, and each linear
-    layer's input has one scale and offset.
+    layer's input has one scale and offset, after its largest channels are scaled down.
     """
     from onnx import TensorProto, helper, save
 
@@ -81,18 +106,21 @@ def write_graph(transformer: Any, markers: np.ndarray | None, int8: bool, folder
         state[f"embeddings.{name}_embeddings.weight"] for name in ("word", "token_type", "position")
     )
     first = getattr(transformer.embeddings, "padding_idx", -1) + 1
+    layers = [f"encoder.layer.{number}" for number in range(config.num_hidden_layers)]
+    smoothed = (f"{layer}.{part}" for layer in layers for part in _SMOOTHED)
+    scales = input_scales(transformer, smoothed) if int8 else {}
     with (folder / WEIGHTS).open("wb") as stream:
-        op = _Writer(state, int8, stream)
+        op = _Writer(state, scales, stream)
         words = words if markers is None else np.concatenate([words, markers])
         types = types if len(types) > 1 else types.repeat(2, axis=0)
         typed = op("Add", op("Gather", words, "ids"), op("Gather", types, "types"))
         states = op.norm(typed, op("Gather", positions[first:], "positions"), "embeddings", epsilon)
         rows, columns = (op("Unsqueeze", "windows", np.array([1, axis])) for axis in (3, 2))
         bias = op("Where", op("Equal", rows, columns), *np.array([[0], [-1e9]], np.float32))
-        for layer in (f"encoder.layer.{number}" for number in range(config.num_hidden_layers)):
-            parts = (f"{layer}.attention.self.{part}" for part in ("query", "key", "value"))
-            inputs = [*(op.linear(states, part) for part in parts), "", "", bias]
-            heard = op("MultiHeadAttention", *inputs, num_heads=config.num_attention_heads)
+        for layer in layers:
+            heard = op.attention(
+                states, f"{layer}.attention.self", bias, config.num_attention_heads
+            )
             heard = op.linear(heard, f"{layer}.attention.output.dense")
             states = op.norm(heard, states, f"{layer}.attention.output", epsilon)
             wide = op.linear(states, f"{layer}.intermediate.dense", gelu=True)

@@ -10,7 +10,7 @@ import torch
 
 from mhqa_plugin.api import load
 from mhqa_plugin.models import compiling
-from mhqa_plugin.modules import Encoder, bert_graph
+from mhqa_plugin.modules import Encoder, bert_graph, smoothing
 from mhqa_plugin.modules.compiled_encoder import CompiledEncoder, Shape
 from mhqa_plugin.predictors import QuestionPredictor
 from mhqa_plugin.readers import WikiHopReader
@@ -49,6 +49,39 @@ def test_states_are_the_transformers_whatever_the_batch(family, int8, checkpoint
     for question, row in zip(questions, states, strict=True):
         (alone,) = on_three(batch_of(reader, [question])["text"])
         torch.testing.assert_close(alone, row[: len(alone)], atol=1e-5, rtol=0)
+
+
+@pytest.mark.parametrize("source", ["attention.output.LayerNorm", "intermediate.dense"])
+@torch.no_grad()
+def test_one_large_channel_does_not_coarsen_the_others(source, checkpoint, tmp_path, monkeypatch):
+    name = checkpoint("roberta")
+    encoder, reader = Encoder(name, num_markers=4).eval(), WikiHopReader(name, max_tokens=96)
+    torch.manual_seed(0)
+    for parameter in encoder.parameters():
+        parameter.add_(torch.randn_like(parameter), alpha=0.15)
+    layer = encoder.transformer.encoder.layer[0]
+    layer.get_submodule(source).bias[0] = 200
+    # Trained layers give such a channel small weights.
+    layer.intermediate.dense.weight[:, 0] /= 200
+    layer.output.dense.weight[:, 0] /= 200
+    layer.output.dense.bias[0] -= 200 * ("LayerNorm" in source)
+    text = batch_of(reader, sample("wikihop_dev.json")[:1])["text"]
+
+    def error(folder):
+        folder.mkdir()
+        bert_graph.write_graph(encoder.transformer, encoder.markers.numpy(), True, folder)
+        shape = Shape(name, 32, encoder.transformer.config.vocab_size, 512, False, True)
+        return (CompiledEncoder(folder, shape)(text) - encoder(text)).norm()
+
+    smoothed = error(tmp_path / "smoothed")
+    monkeypatch.setattr(smoothing, "channel_scales", torch.ones_like)
+    assert smoothed < error(tmp_path / "plain") / 2
+
+
+def test_a_channels_scale_is_the_root_of_its_excess_as_a_power_of_two():
+    peaks = torch.tensor([0, 1, 3, 3, 3, 5, 12, 40, 3000])
+    assert smoothing.channel_scales(peaks).tolist() == [1, 1, 1, 1, 1, 1, 2, 4, 32]
+    assert smoothing.channel_scales(torch.zeros(3)).tolist() == [1, 1, 1]
 
 
 @pytest.mark.parametrize("name", ["multi_hop", "hotpot_dfgn", "wikihop_bfr"])
