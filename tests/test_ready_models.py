@@ -15,13 +15,16 @@ from tests.helpers import DATA, ROOT, assert_close, predict, succeed
 
 RECORDED = Path(__file__).with_name("ready_answers.json")
 KEYS = ("id", "answer", "best_guess", "confidence", "supporting_facts")
+CASES = [name + flag for name in ready_models() for flag in ("", " --no-pruning")]
 
 pytestmark = pytest.mark.downloads
 
 
-def answers(name):
-    lines = predict(name, DATA / "hotpot_dev.json")
-    lines += predict(name, DATA / "folder_questions.jsonl", "--corpus", DATA.parent / "documents")
+def answers(case):
+    name, *flags = case.split()
+    lines = predict(name, DATA / "hotpot_dev.json", *flags)
+    corpus = ["--corpus", DATA.parent / "documents"]
+    lines += predict(name, DATA / "folder_questions.jsonl", *corpus, *flags)
     return [{key: line[key] for key in KEYS} for line in lines]
 
 
@@ -32,10 +35,10 @@ def fetch(name):
         pytest.skip(f"{name} was NOT checked, since the hub refused its checkpoint: {error}")
 
 
-@pytest.mark.parametrize("name", ["mhqa:base", "mhqa:tiny"])
-def test_recorded_answers(name):
-    fetch(name)
-    assert_close(answers(name), json.loads(RECORDED.read_bytes())[name], 1e-3)
+@pytest.mark.parametrize("case", CASES)
+def test_recorded_answers(case):
+    fetch(case.split()[0])
+    assert_close(answers(case), json.loads(RECORDED.read_bytes())[case], 1e-3)
 
 
 def test_the_readme_shows_the_real_output(monkeypatch):
@@ -48,5 +51,5 @@ def test_the_readme_shows_the_real_output(monkeypatch):
 
 
 if __name__ == "__main__":
-    recorded = {name: answers(name) for name in ready_models()}
+    recorded = {case: answers(case) for case in CASES}
     RECORDED.write_text(json.dumps(recorded).replace("}, {", "},\n{") + "\n")
