@@ -1,5 +1,6 @@
 """The `allennlp` command."""
 
+import io
 import sys
 from importlib.util import find_spec
 from pathlib import Path
@@ -7,7 +8,18 @@ from pathlib import Path
 from mhqa_plugin import lean
 
 # These need no model, or answer with one.
-_QUICK = ("index", "passages", "score", "compare", "export", "merge", "models", "ask", "serve")
+_QUICK = (
+    "index",
+    "passages",
+    "score",
+    "compare",
+    "export",
+    "merge",
+    "models",
+    "cache",
+    "ask",
+    "serve",
+)
 # Listing the commands would import them all. tests/commands/test_start.py writes these.
 _HELP = Path(__file__).parent / "commands" / "help"
 
@@ -20,6 +32,14 @@ def _has_other_plugins(arguments: list[str]) -> bool:
 
 
 def run() -> None:
+    # On Windows a pipe or a file would otherwise take the local code page.
+    for stream, encoding, errors in (
+        (sys.stdin, "utf-8-sig", "surrogateescape"),
+        (sys.stdout, "utf-8", "backslashreplace"),
+        (sys.stderr, "utf-8", "backslashreplace"),
+    ):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=encoding, errors=errors)
     try:
         import mhqa_plugin.compat  # noqa: F401  (refuses a separately installed AllenNLP)
     except ImportError as error:

@@ -23,7 +23,7 @@ from mhqa_plugin.models.answering import AnsweringModel
 from mhqa_plugin.prediction import PredictionLine, Span, Trace, place_of
 from mhqa_plugin.predictors import QuestionPredictor
 from mhqa_plugin.retrieval import Retriever
-from mhqa_plugin.stored.location import DEFAULT
+from mhqa_plugin.stored.location import DEFAULT, resolved_once
 from mhqa_plugin.stored.opening import is_saved_folder, stored_config
 
 Paragraphs = Mapping[str, str | Sequence[str]] | Sequence[Any] | str
@@ -101,7 +101,11 @@ class Answerer:
         return self._answer(questions)
 
     def over(self, corpus: Corpus, retriever: str = "breadth_first", **options: Any) -> "Asker":
-        """`corpus` is an index, or folders and files. `options` are the retriever's."""
+        """`corpus` is an index, or folders and files. `options` are the retriever's.
+
+        Among them, `exclude` has patterns to leave out, and `ignore=False` reads what ignore files
+        list.
+        """
         if self.predictor.reader.dataset == "wikihop":
             raise InputError(NOT_OVER_A_CORPUS)
         paths = [corpus] if isinstance(corpus, str | os.PathLike) else corpus
@@ -217,6 +221,7 @@ def load(
     model reads every sentence of the paragraphs that it selects.
     """
     import_plugins()
+    archive = resolved_once(archive)
     cuda_device = -1 if int8 and cuda_device is None else chosen_device(cuda_device)
     switches = {"int8": int8, "always_answer": always_answer, "compiled": is_saved_folder(archive)}
     if any(switches.values()):

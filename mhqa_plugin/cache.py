@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from mhqa_plugin.errors import megabytes_in
+from mhqa_plugin.stored.cache_folder import APPLICATION_ID, HOW_TO_MOVE, private_cache
 
 logger = logging.getLogger(__name__)
 
@@ -36,7 +37,7 @@ def digest_of_files(paths: Iterable[Path]) -> str:
 
 
 @cache
-def _code() -> str:
+def digest_of_code() -> str:
     return digest_of_files(Path(__file__).parent.rglob("*.py"))
 
 
@@ -80,11 +81,11 @@ class ResultCache:
 
     def __init__(self) -> None:
         self._path: Path | None = None
-        self._limit = 0
+        self._limit, self._is_private = 0, False
 
     @contextmanager
     def kept_in(self, path: Path | None) -> Iterator[None]:
-        self._limit = size_limit() if path else 0
+        self._limit, self._is_private = size_limit() if path else 0, False
         self._path = path if self._limit else None
         try:
             yield
@@ -102,7 +103,7 @@ class ResultCache:
         kind = type(component)
         if self._path is None or "cache_key" not in vars(kind):
             return compute(items)
-        settings = [_code(), kind.__module__, kind.__qualname__, component.cache_key]
+        settings = [digest_of_code(), kind.__module__, kind.__qualname__, component.cache_key]
         keys = [
             hashlib.sha256(json.dumps([settings, content(item)]).encode()).digest()
             for item in items
@@ -125,9 +126,15 @@ class ResultCache:
         if self._path is None:
             return []
         try:
-            self._path.parent.mkdir(parents=True, exist_ok=True)
+            if not self._is_private:
+                self._path.parent.mkdir(0o700, parents=True, exist_ok=True)
+                self._path.touch(0o600)
+                private_cache()
+                self._is_private = True
             with closing(sqlite3.connect(self._path, timeout=60)) as database:
                 database.execute("PRAGMA synchronous = OFF")
+                if not database.execute("PRAGMA application_id").fetchone()[0]:
+                    database.execute(f"PRAGMA application_id = {APPLICATION_ID}")
                 database.execute(
                     "CREATE TABLE IF NOT EXISTS results (key BLOB PRIMARY KEY, value BLOB)"
                 )
@@ -136,6 +143,6 @@ class ResultCache:
                 _trim(database, self._limit)
                 return results
         except (OSError, UnicodeError, sqlite3.Error) as error:
-            logger.warning("Going on without the cache %s: %s", self._path, error)
+            logger.warning("Going on without the cache %s: %s. %s", self._path, error, HOW_TO_MOVE)
             self._path = None
             return []

@@ -61,6 +61,13 @@ def _own_log_level():
         os.environ.pop("ALLENNLP_LOG_LEVEL", None)
 
 
+@pytest.fixture
+def cache(tmp_path_factory, monkeypatch):
+    """An empty cache of the test's own."""
+    monkeypatch.setenv("ALLENNLP_CACHE_ROOT", str(root := tmp_path_factory.mktemp("cache")))
+    return root / "mhqa"
+
+
 @pytest.fixture(scope="session")
 def cli():
     return helpers.cli

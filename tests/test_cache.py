@@ -11,7 +11,7 @@ from mhqa_plugin.graphs import SpacyRecognizer
 from mhqa_plugin.learned_selection import CascadeSelector, ClassifierSelector
 from mhqa_plugin.readers import HotpotReader, WikiHopReader
 from mhqa_plugin.selection import ParagraphSelector, Selection
-from mhqa_plugin.training import QuestionDataLoader, data_loader
+from mhqa_plugin.training import QuestionDataLoader
 from tests.helpers import DATA, TINY, records, sample, write_lines
 
 DEV = DATA / "hotpot_dev.json"
@@ -19,8 +19,8 @@ DEV = DATA / "hotpot_dev.json"
 
 @pytest.fixture(autouse=True)
 def cache_file(tmp_path, monkeypatch):
-    monkeypatch.setattr(data_loader, "CACHE_FILE", tmp_path / "cache" / "results.sqlite")
-    return data_loader.CACHE_FILE
+    monkeypatch.setenv("ALLENNLP_CACHE_ROOT", str(tmp_path / "cache"))
+    return tmp_path / "cache" / "mhqa" / "preprocessing.sqlite"
 
 
 def prepared(component, data=DEV, reader=HotpotReader, **options):
@@ -109,9 +109,8 @@ def test_prediction_writes_nothing(stand_in_spacy_model, cache_file):
 
 @pytest.mark.parametrize("spoilt", ["file", "folder"])
 def test_an_unusable_cache_costs_one_warning(spoilt, stand_in_spacy_model, cache_file, caplog):
-    if spoilt == "file":
-        cache_file.parent.mkdir()
-    (cache_file if spoilt == "file" else cache_file.parent).write_text("not a database" * 99)
+    (cache_file.parent if spoilt == "file" else cache_file.parents[1]).mkdir(parents=True)
+    (cache_file if spoilt == "file" else cache_file.parent).write_text("mhqa" * 999)
     recognizer = SpacyRecognizer(str(stand_in_spacy_model))
     assert prepared(recognizer)[0] == prepared(recognizer, cache=False)[0]
     assert caplog.text.count("Going on without the cache") == 1

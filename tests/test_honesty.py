@@ -7,8 +7,8 @@ import tarfile
 
 import pytest
 
-from mhqa_plugin import bundle
 from mhqa_plugin.learned_selection import selectors
+from mhqa_plugin.stored import bundle
 from tests import helpers
 from tests.helpers import DATA, assert_close, predict, record, records, succeed, write_lines
 from tests.readers.test_span_reader import QUIRKS

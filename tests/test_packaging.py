@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
 
 from mhqa_plugin.stored.checksums import verified_files
 from tests.helpers import ROOT
@@ -55,3 +56,10 @@ for news in ("The zebra is in shed two.", "The zebra is on the slip."):
         assert "weights.safetensors" in verified_files(site / "mhqa_plugin" / "ready" / name)
         assert (site / "mhqa_plugin" / "ready" / name / "README.md").exists()
     assert [path.name.partition("-")[0] for path in site.glob("*.dist-info")] == ["mhqa_plugin"]
+
+
+def test_every_dependency_has_a_lower_bound_and_python_an_upper_one():
+    """docs/development.md says how to run the tests on the lowest versions."""
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    assert [name for name in project["dependencies"] if ">=" not in name] == []
+    assert "<" in project["requires-python"]

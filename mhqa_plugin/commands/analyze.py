@@ -10,9 +10,10 @@ from mhqa_plugin.commands.loading import (
     add_model_options,
     is_config,
     load_predictor,
+    read_config,
     reader_of_config,
 )
-from mhqa_plugin.corpus.files import refuse_overwriting
+from mhqa_plugin.commands.outputs import OutputFile, guard_outputs
 from mhqa_plugin.explain.answer_analysis import AnswerAnalysis
 from mhqa_plugin.explain.graph_analysis import GraphAnalysis
 from mhqa_plugin.readers.base import SELECTION_BLOCK
@@ -21,14 +22,16 @@ from mhqa_plugin.readers.base import SELECTION_BLOCK
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("archive", help="an archive, or a config for the graph's figures alone")
     parser.add_argument("data", nargs="+", help="labelled records")
-    parser.add_argument("-o", "--output", help="write the JSON here, not to standard output")
+    parser.add_argument(
+        "-o", "--output", type=OutputFile, help="write the JSON here, not to standard output"
+    )
     parser.add_argument("--sample", type=int, default=20, help="how many wrong answers to list")
     add_model_options(parser)
 
 
 def run(args: Namespace) -> None:
-    refuse_overwriting(args.output, args.archive, *args.data)
     if is_config(args.archive):
+        guard_outputs(args, read_config(args.archive, args.overrides).as_dict(quiet=True))
         predictor, reader = None, reader_of_config(args.archive, args.overrides)
     else:
         predictor = load_predictor(args)

@@ -5,13 +5,15 @@ import logging
 import os
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import wraps
 from typing import Any
 
-from mhqa_plugin.corpus.files import replacing
+from mhqa_plugin.commands.outputs import guard_outputs
+from mhqa_plugin.corpus.text import printable
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.prediction import Outcome
+from mhqa_plugin.stored.atomic import replacing
 
 logger = logging.getLogger(__name__)
 
@@ -25,11 +27,15 @@ def _can_be_mended(error: Exception) -> bool:
 
 
 def with_short_errors(command: Command) -> Command:
-    """What a user can mend ends the command with one line. ALLENNLP_DEBUG keeps the traceback."""
+    """Guards the command's outputs, and ends it with one line on an error that a user can fix.
+
+    ALLENNLP_DEBUG keeps the traceback.
+    """
 
     @wraps(command)
     def run(args: Namespace) -> Any:
         try:
+            guard_outputs(args)
             return command(args)
         except BrokenPipeError:  # As in `allennlp predict ... | head`.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -55,6 +61,33 @@ def write_json(value: Any, path: str | None = None) -> None:
         return
     with replacing(path) as stream:
         print(json.dumps(value, indent=2), file=stream)
+
+
+def add_ignore_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--exclude",
+        action="append",
+        default=[],
+        metavar="GLOB",
+        help="leave out what matches this pattern, written as in a .gitignore",
+    )
+    parser.add_argument(
+        "--no-ignore",
+        dest="ignore",
+        action="store_false",
+        help="also read what .gitignore and .mhqaignore list, and folders of dependencies",
+    )
+
+
+def ignore_options(args: Namespace) -> dict[str, Any]:
+    """Only those that were given, since a user's own retriever may take neither."""
+    given = {"exclude": args.exclude} if args.exclude else {}
+    return given | ({} if args.ignore else {"ignore": False})
+
+
+def report_faults(faults: Mapping[str, str]) -> None:
+    for name, fault in faults.items():
+        print(printable(f"{name}: {fault}."), file=sys.stderr)
 
 
 def configure_command(parser: ArgumentParser, module: Any) -> None:

@@ -16,12 +16,13 @@ from mhqa_plugin.commands.loading import (
     add_switches,
     apply_corpus,
     archived_config,
-    corpus_files,
     switched_overrides,
 )
-from mhqa_plugin.corpus.files import refuse_overwriting, replacing
+from mhqa_plugin.commands.outputs import OutputFile, declare
 from mhqa_plugin.errors import InputError
+from mhqa_plugin.stored.atomic import replacing
 
+_OUTPUTS = {"output_file": ("METRICS", ".outputs"), "predictions_output_file": ("PREDS", ".preds")}
 _ROWS = {"": "Answer", "sp_": "Support", "joint_": "Joint"}
 _COLUMNS = {"em": "EM", "f1": "F1", "prec": "Precision", "recall": "Recall"}
 
@@ -30,6 +31,8 @@ _COLUMNS = {"em": "EM", "f1": "F1", "prec": "Precision", "recall": "Recall"}
 class Evaluate(evaluate.Evaluate):
     def add_subparser(self, parser: Any) -> ArgumentParser:
         subparser = super().add_subparser(parser)
+        for option in _OUTPUTS:
+            declare(subparser, option, lambda names: list(map(OutputFile, names.split(","))))
         add_switches(subparser)
         add_corpus_option(subparser)
         subparser.set_defaults(func=with_short_errors(_evaluate))
@@ -53,7 +56,7 @@ def metrics_table(metrics: dict[str, float]) -> str:
 
 def _count_every_question(args: Namespace) -> None:
     """What limited or thinned the training data applies here only if it is asked for again."""
-    config = archived_config(args.archive_file, args.overrides, args.cuda_device)
+    config = archived_config(args, args.cuda_device)
     asked, overrides = parse_overrides(args.overrides), {}
     for block in {"dataset_reader", "validation_dataset_reader"} - asked.keys():
         for option, off in (("max_instances", None), ("skip_bad_records", False)):
@@ -63,40 +66,36 @@ def _count_every_question(args: Namespace) -> None:
         if (config.get(block) or {}).get("corpus"):
             overrides[f"{block}.corpus"] = None
         # MuSiQue's script wants predictions in the order of the questions.
-        writes = args.predictions_output_file or args.auto_names in ("PREDS", "ALL")
-        if writes and (config.get(block) or {}).get("type") == "mhqa":
+        if args.predictions_output_file and (config.get(block) or {}).get("type") == "mhqa":
             overrides[f"{block}.keep_order"] = True
     args.overrides = json.dumps(overrides | asked)
     apply_corpus(args, config)
 
 
+def _name_outputs(args: Namespace) -> None:
+    """One of each kind for each input. As in AllenNLP, `--auto-names` renames those asked for."""
+    inputs, is_json = args.input_file.split(","), args.input_file[:1] in "{["
+    for option, (kind, suffix) in _OUTPUTS.items():
+        if (targets := getattr(args, option)) and args.auto_names in (kind, "ALL"):
+            setattr(args, option, [OutputFile(Path(name).with_suffix(suffix)) for name in inputs])
+        elif targets and len(targets) != len(inputs) and not is_json:
+            raise InputError("Name one output file for each input file, with commas between.")
+    args.auto_names = "NONE"
+
+
 def _evaluate(args: Namespace) -> dict[str, float]:
     quieten_logs()
-    documents = corpus_files(args)
+    _name_outputs(args)
     _count_every_question(args)
     args.overrides = switched_overrides(args)
     with ExitStack() as stack:
         # AllenNLP empties its output files before it has anything to put in them.
-        scratch, drafts = Path(stack.enter_context(TemporaryDirectory())), []
-        for option in ("output_file", "predictions_output_file"):
-            if getattr(args, option) and args.auto_names == "NONE":
-                targets = getattr(args, option).split(",")
-                if (
-                    len(targets) != len(args.input_file.split(","))
-                    and args.input_file[:1] not in "{["
-                ):
-                    raise InputError(
-                        "Name one output file for each input file, with commas between."
-                    )
+        scratch, drafts = Path(stack.enter_context(TemporaryDirectory())), list[Any]()
+        for option in _OUTPUTS:
+            if targets := getattr(args, option):
                 paths = [scratch / f"{option}{place}" for place in range(len(targets))]
-                for target, path in zip(targets, paths, strict=True):
-                    inputs = (
-                        *args.input_file.split(","),
-                        *documents,
-                        *filter(None, [args.weights_file]),
-                    )
-                    refuse_overwriting(target, args.archive_file, *inputs)
-                    drafts.append((path, stack.enter_context(replacing(target))))
+                streams = [stack.enter_context(replacing(target)) for target in targets]
+                drafts += zip(paths, streams, strict=True)
                 setattr(args, option, ",".join(map(str, paths)))
         metrics = evaluate.evaluate_from_args(args)
         for path, stream in drafts:

@@ -9,20 +9,22 @@ from mhqa_plugin.commands.common import BadRecords
 from mhqa_plugin.commands.loading import (
     add_corpus_option,
     add_model_options,
-    corpus_files,
     load_predictor,
 )
-from mhqa_plugin.corpus.files import refuse_overwriting, replacing
+from mhqa_plugin.commands.outputs import OutputFile
 from mhqa_plugin.corpus.sources import resolve
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.explain.report import render_report
 from mhqa_plugin.explain.summary import summary
+from mhqa_plugin.stored.atomic import replacing
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("archive", help="a trained model")
     parser.add_argument("data", nargs="+", help="questions, with or without labels")
-    parser.add_argument("-o", "--output", default="report.html", help="the page to write")
+    parser.add_argument(
+        "-o", "--output", type=OutputFile, default="report.html", help="the page to write"
+    )
     parser.add_argument("--limit", type=int, default=1000, help="explain only the first records")
     parser.add_argument("--print", action="store_true", help="also print answers and evidence")
     add_model_options(parser)
@@ -33,7 +35,6 @@ def run(args: Namespace) -> None:
     if args.limit < 1:
         raise InputError("--limit must be at least 1.")
     resolve(args.data)
-    refuse_overwriting(args.output, args.archive, *args.data, *corpus_files(args))
     predictor = load_predictor(args)
     entries, bad_records = predictor.read(args.data, labels=True), BadRecords()
     with replacing(args.output) as stream:

@@ -6,31 +6,37 @@ from typing import Any
 
 from more_itertools import all_equal, map_reduce
 
-from mhqa_plugin.corpus.files import refuse_overwriting, replacing
+from mhqa_plugin.commands.outputs import OutputFile
 from mhqa_plugin.corpus.records import PARSERS
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.prediction import StoredLine
 from mhqa_plugin.scoring.predictions import read_predictions
+from mhqa_plugin.stored.atomic import replacing
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("predictions", help="from `allennlp predict`")
-    parser.add_argument("output", help="the file to write")
+    parser.add_argument("output", type=OutputFile, help="the file to write")
     parser.add_argument(
         "--dataset", choices=list(PARSERS), help="whose form, if not the lines' own"
     )
 
 
+def _answer(line: StoredLine) -> str:
+    """Where the model abstained, its best guess: a leaderboard gives nothing for silence."""
+    return line.get("answer") or line.get("best_guess", "")
+
+
 def leaderboard_values(predictions: list[StoredLine], dataset: str) -> list[dict[str, Any]]:
     """A record that could not be read gets an empty answer."""
-    answers = {line["id"]: line.get("answer", "") for line in predictions}
+    answers = {line["id"]: _answer(line) for line in predictions}
     if dataset == "wikihop":
         return [answers]
     if dataset == "musique":
         return [
             {
                 "id": line["id"],
-                "predicted_answer": line.get("answer", ""),
+                "predicted_answer": _answer(line),
                 "predicted_support_idxs": line.get("supporting_paragraphs", []),
                 "predicted_answerable": line.get("answer_type") != "none",
             }
@@ -41,7 +47,6 @@ def leaderboard_values(predictions: list[StoredLine], dataset: str) -> list[dict
 
 
 def run(args: Namespace) -> None:
-    refuse_overwriting(args.output, args.predictions)
     predictions = list(read_predictions(args.predictions))
     if not predictions:
         raise InputError(f"{args.predictions}: the file has no predictions.")

@@ -3,18 +3,20 @@
 import json
 from argparse import ArgumentParser, Namespace
 
+from mhqa_plugin.commands.outputs import OutputFile
 from mhqa_plugin.corpus import read_questions
-from mhqa_plugin.corpus.files import refuse_overwriting, replacing
 from mhqa_plugin.retrieval.fitting import cases_of, fit_scorer
+from mhqa_plugin.stored.atomic import replacing
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("data", nargs="+", help="records with gold paragraphs among others")
-    parser.add_argument("-o", "--output", required=True, help="for the retriever's `weights`")
+    parser.add_argument(
+        "-o", "--output", type=OutputFile, required=True, help="for the retriever's `weights`"
+    )
 
 
 def run(args: Namespace) -> None:
-    refuse_overwriting(args.output, *args.data)
     weights = fit_scorer(list(cases_of(list(read_questions(args.data)))))
     with replacing(args.output) as stream:
         print(json.dumps(weights), file=stream)

@@ -5,21 +5,22 @@ from argparse import ArgumentParser, Namespace
 from allennlp.common import Tqdm
 
 from mhqa_plugin.commands.common import write_json
+from mhqa_plugin.commands.outputs import OutputFile
 from mhqa_plugin.corpus import read_questions
 from mhqa_plugin.corpus.derived import Deriver
-from mhqa_plugin.corpus.files import refuse_overwriting
 from mhqa_plugin.selection.beam_fitting import fit_beam_weights
 from mhqa_plugin.selection.fitting import fit_pair_weights
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("data", nargs="+", help="records with their gold paragraphs")
-    parser.add_argument("-o", "--output", required=True, help="for the selector's `weights`")
+    parser.add_argument(
+        "-o", "--output", type=OutputFile, required=True, help="for the selector's `weights`"
+    )
     parser.add_argument("--beam", action="store_true", help="fit the `beam` selector, not `pairs`")
 
 
 def run(args: Namespace) -> None:
-    refuse_overwriting(args.output, *args.data)
     questions = Tqdm.tqdm(read_questions(args.data), desc="reading", unit="record")
     if not args.beam:
         write_json(fit_pair_weights(questions), args.output)

@@ -1,22 +1,28 @@
 """Index folders and files, or bring their index up to date."""
 
-import sys
 from argparse import ArgumentParser, Namespace
 
-from mhqa_plugin.corpus.text import printable
-from mhqa_plugin.errors import InputError
-from mhqa_plugin.retrieval.indexing import update_index
+from mhqa_plugin.commands.common import add_ignore_options, report_faults
+from mhqa_plugin.commands.outputs import OutputFolder
+from mhqa_plugin.documents.ignoring import IgnoreOptions
+from mhqa_plugin.retrieval.corpora import update_index
+from mhqa_plugin.retrieval.indexing import NothingToIndex
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("sources", nargs="+", help="folders, documents or files of passages")
-    parser.add_argument("-o", "--output", required=True, help="the index, which is a folder")
+    parser.add_argument(
+        "-o", "--output", type=OutputFolder, required=True, help="the index, which is a folder"
+    )
+    add_ignore_options(parser)
+    parser.set_defaults(writes_index=True)
 
 
 def run(args: Namespace) -> None:
-    update = update_index(args.sources, args.output)
-    for name, fault in update.faults.items():
-        print(printable(f"{name}: {fault}."), file=sys.stderr)
+    try:
+        update = update_index(args.sources, args.output, IgnoreOptions(args.exclude, args.ignore))
+    except NothingToIndex as error:
+        report_faults(error.faults)
+        raise
+    report_faults(update.faults)
     print(f"{args.output} has {update.summary()}")
-    if not update.passages:
-        raise InputError("No file could be read.")

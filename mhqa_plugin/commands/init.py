@@ -4,14 +4,15 @@ import filecmp
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from mhqa_plugin.corpus.files import replacing
+from mhqa_plugin.commands.outputs import OutputFolder
 from mhqa_plugin.errors import InputError
+from mhqa_plugin.stored.atomic import replacing
 
 _FOLDERS = ("training_configs", "fixtures")
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("directory", type=Path, help="where to put the two folders")
+    parser.add_argument("directory", type=OutputFolder, help="where to put the two folders")
 
 
 def templates() -> Path:
@@ -23,7 +24,7 @@ def templates() -> Path:
 def run(args: Namespace) -> None:
     root = templates()
     sources = [path for name in _FOLDERS for path in (root / name).rglob("*") if path.is_file()]
-    targets = {args.directory / source.relative_to(root): source for source in sorted(sources)}
+    targets = {Path(args.directory, source.relative_to(root)): source for source in sorted(sources)}
     for target, source in targets.items():
         if target.exists() and not filecmp.cmp(source, target, shallow=False):
             raise InputError(f"{target} exists and differs, so nothing was copied.")
@@ -31,5 +32,5 @@ def run(args: Namespace) -> None:
         if not target.exists():
             with replacing(target) as stream:
                 stream.buffer.write(source.read_bytes())
-    config = args.directory / "fixtures" / "hotpot_bfr.jsonnet"
+    config = Path(args.directory, "fixtures", "hotpot_bfr.jsonnet")
     print(f"Copied {len(targets)} files. Try: allennlp train {config} -s runs/tiny")

@@ -11,13 +11,15 @@ from allennlp.common.params import parse_overrides, with_overrides
 from allennlp.data import DatasetReader
 
 from mhqa_plugin.api import NOT_OVER_A_CORPUS, load, with_switches, without_pruning
+from mhqa_plugin.commands.common import add_ignore_options, ignore_options
+from mhqa_plugin.commands.outputs import guard_outputs
 from mhqa_plugin.commands.settings import check_settings
 from mhqa_plugin.device import chosen_device
-from mhqa_plugin.documents import list_files
+from mhqa_plugin.documents.listing import require_sources
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.predictors import QuestionPredictor
 from mhqa_plugin.readers import QuestionReader
-from mhqa_plugin.retrieval.index import is_index
+from mhqa_plugin.stored.location import resolved_once
 from mhqa_plugin.stored.opening import is_saved_folder, stored_config
 
 
@@ -43,14 +45,18 @@ def reader_of_config(path: str, overrides: str, training: bool = False) -> Quest
     return reader
 
 
-def archived_config(archive: str, overrides: str, cuda_device: int) -> dict[str, Any]:
+def archived_config(args: Namespace, cuda_device: int) -> dict[str, Any]:
     """An archive's own config, after a quick check of all that `load_archive` will be given."""
     check_for_gpu(chosen_device(cuda_device))
-    config = stored_config(archive)
+    require_sources(getattr(args, "corpus", None) or ())
+    option = "archive_file" if hasattr(args, "archive_file") else "archive"
+    setattr(args, option, resolved_once(getattr(args, option)))
+    config = stored_config(getattr(args, option))
     try:
-        with_overrides(config, parse_overrides(overrides))
+        overridden = with_overrides(config, parse_overrides(args.overrides))
     except (RuntimeError, ValueError) as error:
         raise ConfigurationError(f"The overrides are not valid: {error}") from error
+    guard_outputs(args, overridden)
     return config
 
 
@@ -88,17 +94,12 @@ def add_corpus_option(parser: ArgumentParser) -> None:
         action="append",
         help="a folder, file or index to retrieve from, in place of each record's own paragraphs",
     )
-
-
-def corpus_files(args: Namespace) -> list[str]:
-    """Those that `--corpus` stands for. A missing source fails here, before a model is loaded."""
-    sources = [source for source in args.corpus or () if not is_index(source)]
-    return [str(path) for path in list_files(sources).files.values()]
+    add_ignore_options(parser)
 
 
 def apply_corpus(args: Namespace, config: dict[str, Any]) -> None:
     """Adds `--corpus` to the overrides. A retriever that they or the archive name is kept."""
-    if not (corpus := getattr(args, "corpus", None)):
+    if not hasattr(args, "corpus") or not (args.corpus or ignore_options(args)):
         return
     given = parse_overrides(args.overrides)
     config = with_overrides(config, given)
@@ -108,7 +109,11 @@ def apply_corpus(args: Namespace, config: dict[str, Any]) -> None:
         given = {key: value for key, value in given.items() if key.partition(".")[0] != block}
         retriever = config[block].get("retriever") or {}
         retriever = {"type": retriever} if isinstance(retriever, str) else retriever
-        given[block] = config[block] | {"retriever": retriever | {"corpus": corpus}}
+        if not (corpus := args.corpus or retriever.get("corpus")):
+            raise InputError("--exclude and --no-ignore are for a corpus. Give --corpus.")
+        given[block] = config[block] | {
+            "retriever": retriever | {"corpus": corpus} | ignore_options(args)
+        }
     args.overrides = json.dumps(given)
 
 
@@ -122,5 +127,5 @@ def add_model_options(parser: ArgumentParser) -> None:
 
 def load_predictor(args: Namespace) -> QuestionPredictor:
     device = -1 if args.int8 and args.cuda_device is None else chosen_device(args.cuda_device)
-    apply_corpus(args, archived_config(args.archive, args.overrides, device))
+    apply_corpus(args, archived_config(args, device))
     return load(args.archive, device, switched_overrides(args)).predictor

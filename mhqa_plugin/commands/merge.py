@@ -6,13 +6,15 @@ from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
-from mhqa_plugin.corpus.files import file_values, refuse_overwriting, replacing
+from mhqa_plugin.commands.outputs import OutputFile
+from mhqa_plugin.corpus.files import file_values
 from mhqa_plugin.errors import InputError
+from mhqa_plugin.stored.atomic import replacing
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("shards", nargs="+", help="the outputs of shards 1/N to N/N")
-    parser.add_argument("-o", "--output", required=True, help="the file to write")
+    parser.add_argument("-o", "--output", type=OutputFile, required=True, help="the file to write")
 
 
 def _mark(shard: str) -> Any:
@@ -39,7 +41,6 @@ def _in_order(shards: list[str]) -> list[str]:
 
 
 def run(args: Namespace) -> None:
-    refuse_overwriting(args.output, *args.shards)
     if len({Path(shard).resolve() for shard in args.shards}) < len(args.shards):
         raise InputError("A shard is named twice.")
     ended, shards = None, _in_order(args.shards)

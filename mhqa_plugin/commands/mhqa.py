@@ -8,6 +8,7 @@ from allennlp.commands import Subcommand
 from mhqa_plugin.commands import (
     analyze,
     ask,
+    cache,
     compare,
     explain,
     export,
@@ -32,6 +33,7 @@ _COMMANDS = (
     serve,
     index,
     passages,
+    cache,
     models,
     save,
     init,

@@ -5,32 +5,37 @@ import sys
 from argparse import ArgumentParser, Namespace
 from functools import partial
 
-from mhqa_plugin.corpus.text import printable
+from mhqa_plugin.commands.common import add_ignore_options, report_faults
 from mhqa_plugin.documents import Unreadable, list_files, read_passages
+from mhqa_plugin.documents.ignoring import IgnoreOptions
+from mhqa_plugin.documents.listing import require_sources
 from mhqa_plugin.errors import InputError
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("sources", nargs="+", help="folders, documents or files of passages")
+    add_ignore_options(parser)
 
 
 def _report(name: str, fault: object) -> None:
-    print(printable(f"{name}: {fault}."), file=sys.stderr)
+    report_faults({name: str(fault)})
 
 
 def run(args: Namespace) -> None:
-    listing, count, read = list_files(args.sources), 0, 0
-    for name, fault in listing.skipped.items():
-        _report(name, fault)
+    require_sources(args.sources)
+    listing, count, read = list_files(args.sources, IgnoreOptions(args.exclude, args.ignore)), 0, 0
+    report_faults(listing.skipped)
+    report_faults({name: f"ignored, as {why}" for name, why in sorted(listing.ignored.items())})
     for name, path in listing.files.items():
         try:
-            for passage in read_passages(path, partial(_report, name)):
+            for passage in read_passages(path, partial(_report, name), listing.is_strict(name)):
                 print(json.dumps({**passage.citation(name), "links": passage.links}, default=str))
                 count += 1
             read += 1
         except Unreadable as error:
             _report(name, error)
     skipped = len(listing.skipped) + len(listing.files) - read
-    print(f"{count:,} passages from {read:,} files; {skipped:,} skipped.", file=sys.stderr)
+    ignored = f", {len(listing.ignored):,} ignored" if listing.ignored else ""
+    print(f"{count:,} passages from {read:,} files; {skipped:,} skipped{ignored}.", file=sys.stderr)
     if not read:
         raise InputError("No file could be read.")

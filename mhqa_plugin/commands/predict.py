@@ -16,13 +16,13 @@ from mhqa_plugin.commands.loading import (
     add_switches,
     apply_corpus,
     archived_config,
-    corpus_files,
     switched_overrides,
 )
-from mhqa_plugin.corpus.files import refuse_overwriting, replacing
+from mhqa_plugin.commands.outputs import OutputFile, declare
 from mhqa_plugin.corpus.sources import resolve
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.predictors import QuestionPredictor
+from mhqa_plugin.stored.atomic import draft_of, is_stream, replacing
 
 
 def _shard(text: str) -> tuple[int, int]:
@@ -51,6 +51,7 @@ class Predict(predict.Predict):
             type=int,
             help="processes that prepare questions; by default, only for a GPU",
         )
+        declare(subparser, "output_file", OutputFile)
         add_switches(subparser)
         add_corpus_option(subparser)
         subparser.set_defaults(func=with_short_errors(_predict), batch_size=None)
@@ -66,9 +67,7 @@ def _predict(args: Namespace) -> None:
     # These fail before the archive is loaded.
     if not args.use_dataset_reader:
         resolve(sources)
-    model_files = filter(None, (args.archive_file, args.weights_file))
-    refuse_overwriting(args.output_file, *model_files, *sources, *corpus_files(args))
-    apply_corpus(args, archived_config(args.archive_file, args.overrides, args.cuda_device))
+    apply_corpus(args, archived_config(args, args.cuda_device))
     args.overrides = switched_overrides(args)
     predictor = predict._get_predictor(args)
     if not isinstance(predictor, QuestionPredictor):
@@ -98,12 +97,15 @@ def _predict(args: Namespace) -> None:
 def _predict_as_allennlp_does(predictor: Any, args: Namespace) -> None:
     if args.more_files or args.shard:
         raise InputError("Several input files and --shard work only with mhqa-plugin's models.")
-    predict._PredictManager(
-        predictor,
-        args.input_file,
-        args.output_file,
-        args.batch_size or 1,
-        not args.silent,
-        args.use_dataset_reader,
-        args.multitask_head,
-    ).run()
+    with ExitStack() as stack:
+        if (output := args.output_file) and not is_stream(output):
+            output = stack.enter_context(draft_of(output))
+        predict._PredictManager(
+            predictor,
+            args.input_file,
+            output,
+            args.batch_size or 1,
+            not args.silent,
+            args.use_dataset_reader,
+            args.multitask_head,
+        ).run()

@@ -4,13 +4,16 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from mhqa_plugin.commands.loading import archived_config
+from mhqa_plugin.commands.outputs import OutputFolder
 from mhqa_plugin.stored import card
 from mhqa_plugin.stored.saving import save_folder
 
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("archive", help="a trained model")
-    parser.add_argument("-o", "--output", type=Path, required=True, help="the folder to fill")
+    parser.add_argument(
+        "-o", "--output", type=OutputFolder, required=True, help="the folder to fill"
+    )
     parser.add_argument(
         "--adapters",
         action="store_true",
@@ -20,6 +23,6 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    archived_config(args.archive, args.overrides, -1)
-    save_folder(args.archive, args.output, args.adapters, args.overrides)
-    print(f"Saved. Read and complete {args.output / card.FILE} before you share the folder.")
+    archived_config(args, -1)
+    save_folder(args.archive, Path(args.output), args.adapters, args.overrides)
+    print(f"Saved. Read and complete {Path(args.output, card.FILE)} before you share the folder.")

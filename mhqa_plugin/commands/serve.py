@@ -7,10 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from mhqa_plugin.commands.ask import add_asking_options, asker_over
-from mhqa_plugin.documents import list_files
+from mhqa_plugin.commands.outputs import RecordsFile
+from mhqa_plugin.documents.listing import require_sources
 from mhqa_plugin.errors import InputError
-from mhqa_plugin.retrieval.index import is_index
-from mhqa_plugin.serving.service import DEFAULT_QUEUE, Service
+from mhqa_plugin.serving.limits import DEFAULT_MAX_TOKENS, DEFAULT_QUEUE, GRACE_SECONDS
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -18,8 +18,16 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--host", default="127.0.0.1", help="any but loopback needs a token")
     parser.add_argument("--port", type=int, default=8000, help="by default 8000; 0 takes any")
     parser.add_argument("--token", help="what requests must bring; by default $MHQA_TOKEN")
-    parser.add_argument("--feedback", type=Path, help="append readers' verdicts here, as records")
+    parser.add_argument(
+        "--feedback", type=RecordsFile, help="append readers' verdicts here, as records"
+    )
     parser.add_argument("--queue", type=int, default=DEFAULT_QUEUE, help="how many may wait")
+    parser.add_argument(
+        "--max-tokens",
+        type=int,
+        default=DEFAULT_MAX_TOKENS,
+        help="how much of a request's own paragraphs the model may have to read",
+    )
     add_asking_options(parser)
 
 
@@ -34,12 +42,6 @@ def _bound(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _check_feedback_place(feedback: Path, sources: list[str]) -> None:
-    place = feedback.resolve()
-    if any(place.is_relative_to(Path(source).expanduser().resolve()) for source in sources):
-        raise InputError(f"{feedback} lies among the documents. Keep feedback elsewhere.")
-
-
 def run(args: Namespace) -> None:
     # Here, since every command of `allennlp` imports this module.
     import uvicorn
@@ -47,25 +49,29 @@ def run(args: Namespace) -> None:
     from mhqa_plugin.serving.app import create_app
     from mhqa_plugin.serving.feedback import FeedbackFile
     from mhqa_plugin.serving.guard import is_loopback
+    from mhqa_plugin.serving.service import Service
 
     token = args.token or os.environ.get("MHQA_TOKEN")
     if not (token or is_loopback(args.host)):
         raise InputError(
             "An address other than loopback needs a token. Set MHQA_TOKEN, or --token."
         )
-    if args.queue < 1:
-        raise InputError("--queue must be at least 1.")
-    list_files([source for source in args.sources if not is_index(source)])
-    if args.feedback:
-        _check_feedback_place(args.feedback, args.sources)
-    feedback = args.feedback and FeedbackFile(args.feedback)
+    if min(args.queue, args.max_tokens) < 1:
+        raise InputError("--queue and --max-tokens must be at least 1.")
+    require_sources(args.sources)
+    feedback = FeedbackFile(Path(args.feedback)) if args.feedback else None
     with _bound(args.host, args.port) as listener, suppress(KeyboardInterrupt):
-        service = Service(asker_over(args.sources, args), args.queue)
+        service = Service(asker_over(args.sources, args), args.queue, args.max_tokens)
         name = ", ".join(Path(source).resolve().name for source in args.sources)
         app = create_app(service, name, token, feedback)
         # An access log would hold everyone's questions. A page's address holds its question.
         config = uvicorn.Config(
-            app, log_config=None, access_log=False, ws="none", h11_max_incomplete_event_size=2**17
+            app,
+            log_config=None,
+            access_log=False,
+            ws="none",
+            h11_max_incomplete_event_size=2**17,
+            timeout_graceful_shutdown=GRACE_SECONDS,
         )
         host = f"[{args.host}]" if ":" in args.host else args.host
         listener.listen()

@@ -15,13 +15,15 @@ from mhqa_plugin.api import load
 from mhqa_plugin.cache import digest_of_files
 from mhqa_plugin.commands.common import quieten_logs
 from mhqa_plugin.commands.loading import read_config
+from mhqa_plugin.commands.outputs import OutputFolder, guard_outputs
 from mhqa_plugin.commands.score import read_gold, score_file
 from mhqa_plugin.commands.train import check_folder_name
-from mhqa_plugin.corpus.files import replacing
 from mhqa_plugin.corpus.sources import resolve
 from mhqa_plugin.device import chosen_device
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.scoring.table import comparison_table
+from mhqa_plugin.stored.atomic import replacing
+from mhqa_plugin.training.run_folder import settle
 
 _NAME = re.compile(r"[\w-]+")
 
@@ -29,7 +31,9 @@ _NAME = re.compile(r"[\w-]+")
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("config", help="a jsonnet file")
     parser.add_argument("data", help="the labelled questions to score each run on")
-    parser.add_argument("-s", "--serialization-dir", type=Path, required=True, help="for the runs")
+    parser.add_argument(
+        "-s", "--serialization-dir", type=OutputFolder, required=True, help="for the runs"
+    )
     parser.add_argument(
         "--setting",
         nargs=2,
@@ -92,7 +96,7 @@ def run(args: Namespace) -> None:
     check_folder_name(str(args.serialization_dir))
     questions = read_gold(args.data)
     runs = {
-        args.serialization_dir / name / f"seed-{seed}": _config(
+        Path(args.serialization_dir, name, f"seed-{seed}"): _config(
             args.config, addition, seed, args.overrides
         )
         for name, addition in settings.items()
@@ -100,6 +104,8 @@ def run(args: Namespace) -> None:
     }
     # A mistake in the last setting shows before the first has trained.
     for folder, config in runs.items():
+        settle(config.params, folder)
+        guard_outputs(args, config.params)
         _check_unchanged(config, folder)
     scores: dict[str, list[list[dict[str, float]]]] = {name: [] for name in settings}
     for number, (folder, config) in enumerate(runs.items(), 1):

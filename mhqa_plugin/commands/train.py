@@ -13,16 +13,14 @@ from more_itertools import consume
 
 from mhqa_plugin.commands.common import with_short_errors
 from mhqa_plugin.commands.loading import read_config
+from mhqa_plugin.commands.outputs import OutputFolder, declare, guard_outputs
 from mhqa_plugin.corpus.reading import read_questions, require_labels
 from mhqa_plugin.corpus.records import PARSERS
 from mhqa_plugin.corpus.sources import STANDARD_INPUT, resolve
 from mhqa_plugin.errors import InputError
-from mhqa_plugin.training.fine_tuning import spell_out
-from mhqa_plugin.training.replacing import check_replaceable, set_aside
+from mhqa_plugin.training.run_folder import check_replaceable, set_aside
 
 logger = logging.getLogger(__name__)
-
-_SAMPLE = "fixtures/data/"
 
 
 @Subcommand.register("train", exist_ok=True)
@@ -30,6 +28,7 @@ class Train(train.Train):
     def add_subparser(self, parser: Any) -> ArgumentParser:
         subparser = super().add_subparser(parser)
         subparser.add_argument("--seed", type=int, help="set every seed of the run")
+        declare(subparser, "serialization_dir", OutputFolder)
         subparser.set_defaults(func=with_short_errors(_train))
         return subparser
 
@@ -47,7 +46,7 @@ def _train(args: Namespace) -> None:
         logger.warning("data_loader.seed is not random_seed. --seed sets all the seeds at once.")
     if config.get("trainer", {}).get("num_epochs", 1) < 1:
         raise InputError("trainer.num_epochs must be at least 1.")
-    spell_out(config)
+    guard_outputs(args, config)
     check_folder_name(args.serialization_dir)
     if config.get("data_loader", {}).get("type") == "mhqa":
         _check_data(config, args.force and Path(args.serialization_dir).exists())
@@ -79,5 +78,3 @@ def _check_data(config: dict[str, Any], replaces_a_run: bool) -> None:
             needs_context = not (reader.get("retriever") or config["data_loader"].get("corpus"))
             questions = read_questions(path, dataset, skips, require_labels, needs_context)
             consume(questions, reader.get("max_instances"))
-    if _SAMPLE in str(paths["validation"]) and _SAMPLE not in str(paths["train"]):
-        logger.warning("Validation uses the embedded sample. Set validation_data_path too.")

@@ -1,14 +1,14 @@
 """Has AllenNLP load every kind of model that we store, as data, and train on from it."""
 
+from contextlib import ExitStack
 from functools import wraps
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from mhqa_plugin import bundle
 from mhqa_plugin.compat.hooks import after_import
 from mhqa_plugin.errors import InputError
-from mhqa_plugin.stored import trust
+from mhqa_plugin.stored import bundle, trust
 from mhqa_plugin.stored.opening import opened
 
 
@@ -76,12 +76,13 @@ def prepare_each_run(module: Any) -> None:
     def create_serialization_dir(
         params: Any, serialization_dir: Any, recover: bool, force: bool
     ) -> None:
-        fine_tuning = import_module("mhqa_plugin.training.fine_tuning")
-        fine_tuning.spell_out(params.params)
-        if force:
-            replacing = import_module("mhqa_plugin.training.replacing")
-            replacing.check_replaceable(params.params, Path(serialization_dir))
-        create(params, serialization_dir, recover, force)
-        fine_tuning.take_bundle(params.params, Path(serialization_dir))
+        runs, folder = import_module("mhqa_plugin.training.run_folder"), Path(serialization_dir)
+        runs.settle(params.params, folder if recover else None)
+        with ExitStack() as stack:
+            if force and any(folder.glob("*")):
+                runs.check_replaceable(params.params, folder)
+                stack.enter_context(runs.set_aside(folder))
+            create(params, serialization_dir, recover, False)
+        import_module("mhqa_plugin.training.fine_tuning").take_bundle(params.params, folder)
 
     module.create_serialization_dir = create_serialization_dir

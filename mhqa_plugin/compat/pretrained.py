@@ -4,6 +4,9 @@ from typing import Any
 
 from mhqa_plugin.compat.hooks import after_import
 
+# Left open, transformers offers to run a checkpoint's own code.
+_NO_CODE = {"trust_remote_code": False}
+
 
 @after_import("allennlp.common.cached_transformers")
 def load_current_tokenizers(module: Any) -> None:
@@ -11,7 +14,7 @@ def load_current_tokenizers(module: Any) -> None:
     get_tokenizer = module.get_tokenizer
 
     def get_current_tokenizer(model_name: str, add_special_tokens: bool = True, **kw: Any) -> Any:
-        tokenizer = get_tokenizer(model_name, **kw)
+        tokenizer = get_tokenizer(model_name, **_NO_CODE | kw)
         tokenizer.encode_plus = tokenizer.__call__
         return tokenizer
 
@@ -29,7 +32,7 @@ def load_trainable_weights(module: Any) -> None:
         if not load_weights:
             module._model_cache = {}
         try:
-            return get(*args, load_weights=load_weights, **kwargs).float()
+            return get(*args, load_weights=load_weights, **_NO_CODE | kwargs).float()
         finally:
             module._model_cache = kept
 

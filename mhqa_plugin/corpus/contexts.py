@@ -32,7 +32,8 @@ def context_of(record: fields.Record, warn: Warn) -> Context:
     key = paragraph_key(record)
     given = record[key] if key else _paragraphs_of_steps(record)
     if not (key or given):
-        raise fields.missing(record, PARAGRAPH_KEYS[0])
+        lack = fields.missing(record, PARAGRAPH_KEYS[0])
+        raise fields.NoLayout(f"{lack} To retrieve the paragraphs, give --corpus.")
     if isinstance(given, str):
         return Context(_paragraphs_of_text(record, given, warn), [])
     positives: tuple[int, ...] = ()

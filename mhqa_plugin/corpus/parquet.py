@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 import pyarrow
@@ -31,7 +32,10 @@ def parquet_rows(name: str, stream: Any) -> Iterator[Any]:
         left = max(allowed, MAX_PARQUET_BYTES)
         # The metadata counts a repeated text once. Read as a dictionary, it also stays one.
         texts = [column.path for column in metadata.schema if column.physical_type == "BYTE_ARRAY"]
-        for batch in parquet.ParquetFile(seekable, read_dictionary=texts).iter_batches(_ROWS):
+        file = parquet.ParquetFile(seekable, read_dictionary=texts)
+        # No batch may span two row groups: pyarrow cannot join their dictionaries in a list.
+        groups = (file.iter_batches(_ROWS, [number]) for number in range(metadata.num_row_groups))
+        for batch in chain.from_iterable(groups):
             if (left := left - _size(batch.to_struct_array())) < 0:
                 raise too_large
             yield from _rows(batch)

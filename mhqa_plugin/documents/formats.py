@@ -1,5 +1,6 @@
 """Picks a file's reader by its name. A reader's library is imported only when it is needed."""
 
+import os
 import re
 from collections.abc import Callable, Iterator
 from importlib import import_module
@@ -21,8 +22,15 @@ _OF_PASSAGES = re.compile(
 )
 
 
-def is_known(path: Path) -> bool:
-    return path.suffix.lower() in _READERS or bool(_OF_PASSAGES.search(path.name))
+_JSON = re.compile(r"\.(?:jsonl?|ndjson)(?:\.gz|\.bz2)?$", re.IGNORECASE)
+
+
+def is_known(name: str) -> bool:
+    return os.path.splitext(name)[1].lower() in _READERS or bool(_OF_PASSAGES.search(name))
+
+
+def is_json(name: str) -> bool:
+    return bool(_JSON.search(name))
 
 
 def _document(path: Path, warn: Callable[[str], None]) -> Document:
@@ -38,16 +46,23 @@ def _document(path: Path, warn: Callable[[str], None]) -> Document:
     return document._replace(title=document.title or opening or name)
 
 
-def read_passages(path: Path, warn: Callable[[str], None] = lambda _: None) -> Iterator[Passage]:
-    """Raises `Unreadable`. For a damaged file of passages, that may be after some have come."""
+def read_passages(
+    path: Path, warn: Callable[[str], None] = lambda _: None, is_strict: bool = False
+) -> Iterator[Passage]:
+    """Raises `Unreadable`. For a damaged file of passages, that may be after some have come.
+
+    With `is_strict`, which is for JSON that nobody has named, it must plainly hold passages.
+    """
     from mhqa_plugin.documents.passage_files import read_records
 
     found = False
     try:
-        if not is_known(path):
+        if not is_known(path.name):
             raise Unreadable("its format is not one that we read")
         is_document = path.suffix.lower() in _READERS
-        for passage in cut(_document(path, warn)) if is_document else read_records(path, warn):
+        for passage in (
+            cut(_document(path, warn)) if is_document else read_records(path, warn, is_strict)
+        ):
             found = True
             yield passage
     except (Unreadable, ImportError):

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import IO, Any
 from urllib.parse import unquote
 
-from more_itertools import constrained_batches
+from more_itertools import constrained_batches, spy
 
 from mhqa_plugin.corpus import fields
 from mhqa_plugin.corpus.files import file_values
@@ -36,6 +36,8 @@ _DUMP_KEYS = ("charoffset", "text_with_links", "charoffset_with_links")
 _ANCHOR = re.compile(r'<a href="([^"]*)">([^<]*)</a>')
 # A record's plain text stays one passage up to this length.
 _LONGEST = 4000
+# A file that opens with so many records, and no passage, is given up.
+_TRIED = 100
 _UNPACKERS: dict[str, Callable[[IO[bytes]], Any]] = {".gz": gzip.open, ".bz2": bz2.open}
 
 
@@ -131,20 +133,38 @@ def _passages(record: Any, number: int) -> Iterator[Passage]:
         yield Passage(body, title, (), "line", [(0, number)], links, subjects, ends, own)
 
 
-def read_records(path: Path, warn: Callable[[str], None]) -> Iterator[Passage]:
+def is_passage_record(record: Any) -> bool:
+    """An object with some words as its text, and so no setting, token or list of names."""
+    body = fields.first_present(record, *_TEXT_KEYS) if isinstance(record, Mapping) else None
+    parts = body if isinstance(body, list) else [body]
+    return any(isinstance(part, str) and len(part.split(maxsplit=1)) > 1 for part in parts)
+
+
+def _only_passages(records: Iterator[Any]) -> Iterator[Any]:
+    head, all_records = spy(records, _TRIED)
+    if not any(map(is_passage_record, head)):
+        raise Unreadable("it holds no passages, which are objects with some words as their text")
+    for record in all_records:
+        yield (
+            record if isinstance(record, Mapping | RecordError) else RecordError("it is no object")
+        )
+
+
+def read_records(path: Path, warn: Callable[[str], None], is_strict: bool) -> Iterator[Passage]:
     """A passage's `line` is its record's number. Bad records are left out, with one warning."""
     faults, count, first = 0, 0, ""
+    records: Iterator[Any]
     with path.open("rb") as stream:
         if path.suffix.lower() == ".parquet":
             records = file_values("it", str(path))
         else:
             records = _records(path.name.lower(), stream, path.stat().st_size)
-        for count, record in enumerate(records, 1):
+        for count, record in enumerate(_only_passages(records) if is_strict else records, 1):
             try:
                 yield from _passages(record, count)
             except RecordError as error:
                 faults, first = faults + 1, first or f"record {count}: {str(error).rstrip('.')}"
-            if faults == count == 100:
+            if faults == count == _TRIED:
                 break
     if faults == count > 0:
         raise Unreadable(f"it holds no passages ({first})")

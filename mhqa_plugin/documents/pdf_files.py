@@ -6,6 +6,7 @@ from collections import Counter
 from contextlib import closing
 from functools import partial
 from itertools import chain, groupby
+from threading import Lock
 from typing import NamedTuple
 
 import pypdfium2
@@ -26,6 +27,8 @@ _HEADING, _MARK = 1.15, 0.8
 _EDGE = 0.2
 # How far a page's printed number may be from its place in the file.
 _FRONT_PAGES = 30
+# PDFium may not be called from two threads at once, even for different documents.
+_PDFIUM = Lock()
 
 
 class _Line(NamedTuple):
@@ -136,7 +139,8 @@ def _blocks(lines: list[_Line]) -> list[Block]:
     return blocks
 
 
-def read_pdf(data: bytes) -> Document:
+def _pages(data: bytes) -> tuple[list[list[_Line]], int]:
+    """The lines of each page, and how many pages are only a picture."""
     try:
         pdf = pypdfium2.PdfDocument(data)
     except pypdfium2.PdfiumError as error:
@@ -151,6 +155,12 @@ def read_pdf(data: bytes) -> Document:
             with closing(page):
                 pages.append(_lines(page.get_textpage(), number, page.get_height()))
                 scanned += not pages[-1] and any(page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]))
+    return pages, scanned
+
+
+def read_pdf(data: bytes) -> Document:
+    with _PDFIUM:
+        pages, scanned = _pages(data)
     if not (lines := _mended(_without_margins(pages))):
         raise Unreadable("it has no text layer, as in a scan; run OCR on it first")
     warning = f"{scanned} of {len(pages)} pages are pictures, and were not read" if scanned else ""

@@ -12,7 +12,6 @@ from allennlp.common.file_utils import cached_path
 from allennlp.models import load_archive
 from more_itertools import chunked
 
-from mhqa_plugin.bundle import bundled
 from mhqa_plugin.cache import digest_of_files
 from mhqa_plugin.corpus import Question
 from mhqa_plugin.errors import InputError
@@ -22,6 +21,7 @@ from mhqa_plugin.readers import Example
 from mhqa_plugin.selection import ParagraphSelector, Selection
 from mhqa_plugin.selection.near_copies import with_near_copies
 from mhqa_plugin.selection.pair_selector import grow_selection
+from mhqa_plugin.stored.bundle import bundled
 
 
 class _Stage:

@@ -8,29 +8,26 @@ from pathlib import Path
 from typing import Any
 
 from allennlp.common import Lazy, Params
-from allennlp.common.file_utils import CACHE_ROOT
 from allennlp.common.params import remove_keys_from_params
 from allennlp.data import Vocabulary
 from allennlp.models import Model
 from safetensors.torch import load_file, save
 
-from mhqa_plugin import bundle
-from mhqa_plugin.cache import digest_of_files
-from mhqa_plugin.modules import Encoder, bert_graph, int8, smoothing
+from mhqa_plugin.cache import digest_of_code, digest_of_files
+from mhqa_plugin.modules import Encoder, bert_graph
 from mhqa_plugin.modules.compiled_encoder import CompiledEncoder, Shape
-from mhqa_plugin.stored import graph_cache, pinned
+from mhqa_plugin.stored import bundle, graph_cache, pinned
 
-GRAPHS = CACHE_ROOT / "mhqa" / "graphs"
-_SHAPE, _OWN_WEIGHTS = "shape.json", "own.safetensors"
+_OWN_WEIGHTS = "own.safetensors"
 
 
 def _key(params: Params, folder: Path, weights: Path, is_int8: bool) -> str:
     files = [weights, weights.with_name(pinned.FILE), *folder.glob(f"{bundle.FOLDER}/encoder-*/*")]
-    code = [__file__, bert_graph.__file__, int8.__file__, smoothing.__file__]
     # Neither the order nor the digest may depend on where an archive was unpacked.
-    digests = sorted(digest_of_files([path]) for path in [*files, *map(Path, code)])
+    digests = sorted(digest_of_files([path]) for path in files)
     build = {key: value for key, value in params.as_dict(quiet=True).items() if key != "decoder"}
-    return hashlib.sha256(json.dumps([digests, build, is_int8]).encode()).hexdigest()[:24]
+    key = json.dumps([digests, build, is_int8, digest_of_code()])
+    return hashlib.sha256(key.encode()).hexdigest()[:24]
 
 
 def _write(model: Any, is_int8: bool, folder: Path) -> None:
@@ -39,7 +36,7 @@ def _write(model: Any, is_int8: bool, folder: Path) -> None:
     bert_graph.write_graph(encoder.transformer, markers, is_int8, folder)
     sizes = encoder.output_dim, encoder.transformer.config.vocab_size, encoder.max_length
     shape = Shape(encoder.model_name, *sizes, encoder.scores_spans, is_int8)
-    (folder / _SHAPE).write_text(json.dumps(shape))
+    (folder / graph_cache.SHAPE).write_text(json.dumps(shape))
     own = {k: v.contiguous() for k, v in model.state_dict().items() if not k.startswith("encoder.")}
     (folder / _OWN_WEIGHTS).write_bytes(save(own))
 
@@ -48,7 +45,7 @@ def _read(params: Params, serialization_dir: Path, folder: Path) -> Model:
     params = params.duplicate()
     del params["encoder"]
     remove_keys_from_params(params)
-    encoder = CompiledEncoder(folder, Shape(*json.loads((folder / _SHAPE).read_bytes())))
+    encoder = CompiledEncoder(folder, Shape(*json.loads((folder / graph_cache.SHAPE).read_bytes())))
     annotations = Model.by_name(params["type"]).__init__.__annotations__
     given = encoder if annotations["encoder"] is Encoder else Lazy(lambda **_: encoder)
     model = Model.from_params(
@@ -62,7 +59,7 @@ def load_compiled(
     params: Params, folder: Path, weights: Path, is_int8: bool, load: Callable[[], Any]
 ) -> Model:
     """`load` gives the model in torch. That is returned as it is if no graph can be written."""
-    entry = GRAPHS / _key(params, folder, weights, is_int8)
+    entry = graph_cache.entry(_key(params, folder, weights, is_int8))
     if graph_cache.is_stored(entry):
         return _read(params, folder, entry)
     model = load()

@@ -44,7 +44,11 @@ def build_transformer(kind: Any, model_name: str, config: Any, load_weights: boo
         return kind.from_config(config, dtype=torch.float32, trust_remote_code=False)
     with _without_load_report():
         model, report = kind.from_pretrained(
-            model_name, config=config, dtype=torch.float32, output_loading_info=True
+            model_name,
+            config=config,
+            dtype=torch.float32,
+            output_loading_info=True,
+            trust_remote_code=False,
         )
     new_heads = ("pooler", "classifier", "head.")
     if missing := [key for key in report["missing_keys"] if not any(h in key for h in new_heads)]:

@@ -1,8 +1,9 @@
 """Answers records, in batches of about one length."""
 
 import logging
+import os
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import tee
+from itertools import chain, tee
 from typing import Any
 
 import torch
@@ -10,7 +11,7 @@ from allennlp.common.checks import ConfigurationError
 from allennlp.data import Batch, DatasetReader, Instance
 from allennlp.models import Model
 from allennlp.predictors import Predictor
-from more_itertools import chunked
+from more_itertools import chunked, divide
 
 from mhqa_plugin.corpus import Question, parse_record, read_entries
 from mhqa_plugin.corpus.fields import Record
@@ -20,8 +21,8 @@ from mhqa_plugin.models.answering import AnsweringModel
 from mhqa_plugin.modules.compiled_encoder import CompiledEncoder
 from mhqa_plugin.modules.int8 import on_one_thread
 from mhqa_plugin.prediction import ErrorLine, Outcome, PredictionLine
-from mhqa_plugin.predictors.preparing import ahead, default_workers, prepared_by_workers
 from mhqa_plugin.readers import Example, QuestionReader
+from mhqa_plugin.workers import ahead, map_in_workers
 
 logger = logging.getLogger(__name__)
 
@@ -29,6 +30,7 @@ logger = logging.getLogger(__name__)
 _BLOCK = 128
 # A compiled encoder gets at most so many at a time.
 _PART = 16
+_MOST_WORKERS = 8
 
 
 @Predictor.register("mhqa")
@@ -61,7 +63,9 @@ class QuestionPredictor(Predictor):
         # An int8 or compiled encoder reads no padding, and needs a window for each thread.
         pads = not (self._compiled or (encoder and encoder.is_int8))
         self._batch_tokens = batch_tokens or (1024 if device.type == "cpu" and pads else 16384)
-        self.workers = default_workers(device) if workers is None else workers
+        # On a CPU, the encoder needs every core itself.
+        spare = min((os.cpu_count() or 1) - 1, _MOST_WORKERS) * (device.type == "cuda")
+        self.workers = spare if workers is None else workers
         self._device_type = device.type
         self.bf16 = device.type == "cuda" and torch.cuda.is_bf16_supported(False)
 
@@ -153,7 +157,9 @@ class QuestionPredictor(Predictor):
         )
         if self.workers and not self.reader.selector.needs_device:
             blocks, copies = tee(blocks)
-            ready = prepared_by_workers(self.reader, (asked for _, asked in copies), self.workers)
+            parts = (list(part) for _, asked in copies for part in divide(self.workers, asked))
+            done = map_in_workers(type(self.reader).examples, self.reader, parts, self.workers)
+            ready = (list(chain(*block)) for block in chunked(done, self.workers))
         else:
             ready = None
         for block, questions in blocks:

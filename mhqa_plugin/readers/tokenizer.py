@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 from tokenizers import Tokenizer
 
-from mhqa_plugin.bundle import bundled
 from mhqa_plugin.corpus.text import ACCENTS, plain_spaces, unbroken
 from mhqa_plugin.errors import InputError
+from mhqa_plugin.stored.bundle import bundled
 from mhqa_plugin.stored.encoder_files import encoder_folder
 
 logger = logging.getLogger(__name__)
@@ -42,7 +42,7 @@ class OffsetTokenizer:
             from transformers import AutoTokenizer
 
             try:
-                tokenizer = AutoTokenizer.from_pretrained(model_name)
+                tokenizer = AutoTokenizer.from_pretrained(model_name, trust_remote_code=False)
             except (OSError, ValueError) as error:
                 raise InputError(
                     f"The encoder {model_name!r} is neither a folder nor a model that could be "

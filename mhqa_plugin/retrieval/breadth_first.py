@@ -36,8 +36,10 @@ class BreadthFirstRetriever(Retriever):
         weights: str = "wikipedia",
         reranker: str | None = None,
         serialization_dir: str | None = None,
+        exclude: str | list[str] | None = None,
+        ignore: bool = True,
     ) -> None:
-        super().__init__(corpus, num_passages)
+        super().__init__(corpus, num_passages, exclude, ignore)
         self._weights = stored_weights("retriever", weights, serialization_dir, _SHIPPED)
         self._reranker_name = reranker
         self._reranker = Reranker(reranker) if reranker else None

@@ -16,9 +16,9 @@ from tqdm import tqdm
 from mhqa_plugin.corpus import Question
 from mhqa_plugin.corpus.derived import one_hop
 from mhqa_plugin.errors import InputError
+from mhqa_plugin.retrieval.corpora import update_index
 from mhqa_plugin.retrieval.features import features_of
 from mhqa_plugin.retrieval.index import Index
-from mhqa_plugin.retrieval.indexing import update_index
 from mhqa_plugin.retrieval.pool import gather
 from mhqa_plugin.retrieval.scorer import PoolScorer
 

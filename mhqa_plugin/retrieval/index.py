@@ -5,11 +5,12 @@ import json
 import math
 import os
 import posixpath
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 import tantivy
@@ -18,12 +19,15 @@ from tantivy import Occur, Query
 from mhqa_plugin.documents import Passage
 from mhqa_plugin.documents.listing import INDEX_MARK
 from mhqa_plugin.errors import InputError, first_line
-from mhqa_plugin.retrieval.terms import ANALYZER, anchor_key, name_key
+from mhqa_plugin.retrieval.terms import anchor_key, name_key
 from mhqa_plugin.retrieval.verifying import verify
 
 FORMAT_VERSION = 1
 # The id of the one entry that is no passage. It lists the files, so both change in one commit.
 MANIFEST = "manifest"
+# tantivy's list of segments, and one of its items.
+META = "meta.json"
+Segment = dict[str, Any]
 
 
 class FileState(NamedTuple):
@@ -58,10 +62,6 @@ def _schema() -> tantivy.Schema:
 SCHEMA = _schema()
 
 
-def is_index(path: str | os.PathLike[str]) -> bool:
-    return Path(path, INDEX_MARK).expanduser().is_file()
-
-
 class DamagedIndex(InputError):
     pass
 
@@ -72,6 +72,11 @@ def _reading(folder: Path) -> Iterator[None]:
         yield
     except InputError:
         raise
+    except PermissionError as error:
+        raise InputError(
+            f"{error.filename} cannot be read: {error.strerror}. Its owner can grant that with "
+            f"`chmod -R a+rX {folder}`."
+        ) from error
     except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise DamagedIndex(
             f"{folder}: the index cannot be opened ({first_line(error)}). Delete it, and index "
@@ -79,20 +84,41 @@ def _reading(folder: Path) -> Iterator[None]:
         ) from error
 
 
-def open_engine(folder: Path) -> tantivy.Index:
-    with _reading(folder):
-        version, engine = int(json.loads((folder / INDEX_MARK).read_bytes())["version"]), None
-        if version <= FORMAT_VERSION:
-            verify(folder)
-            engine = tantivy.Index(SCHEMA, str(folder))
-            engine.register_tokenizer("terms", ANALYZER)
-            engine.config_reader("manual")
-    if engine is None:
+@contextmanager
+def _lockable(folder: Path) -> Iterator[Path]:
+    """tantivy takes a lock even to read. If we may not, it gets links in a folder of our own."""
+    lock = folder / ".tantivy-meta.lock"
+    if os.access(lock if lock.exists() else folder, os.W_OK):
+        yield folder
+        return
+    with TemporaryDirectory() as links:
+        for path in folder.absolute().glob("[!.]*"):
+            Path(links, path.name).symlink_to(path)
+        yield Path(links)
+
+
+def _open(folder: Path) -> tuple[tantivy.Searcher, list[Segment]]:
+    version = int(json.loads((folder / INDEX_MARK).read_bytes())["version"])
+    if version > FORMAT_VERSION:
         raise InputError(
             f"{folder}: this index has format version {version}, and this mhqa-plugin reads up to "
             f"{FORMAT_VERSION}. Upgrade mhqa-plugin."
         )
-    return engine
+    if not (meta := folder / META).exists():
+        return tantivy.Index(SCHEMA).searcher(), []
+    while True:  # Until no writer has published meanwhile.
+        listed = meta.read_bytes()
+        try:
+            verify(folder)
+            with _lockable(folder) as place:
+                engine = tantivy.Index(SCHEMA, str(place))
+                engine.config_reader("manual")
+                searcher = engine.searcher()
+            if meta.read_bytes() == listed:
+                return searcher, json.loads(listed)["segments"]
+        except ValueError:
+            if meta.read_bytes() == listed:
+                raise
 
 
 def _term(field: str, value: str) -> Query:
@@ -106,20 +132,32 @@ def _page_address(path: str) -> str:
 
 
 class Index:
-    """The passages as they were when it was opened, whatever a writer does meanwhile."""
+    """The passages as they were when it was opened, whatever a writer does meanwhile.
 
-    def __init__(self, folder: str | os.PathLike[str]) -> None:
-        self.folder = Path(folder).expanduser()
+    With `only`, it is as if it held no files but those. With no folder, it is empty.
+    """
+
+    def __init__(
+        self, folder: str | os.PathLike[str] | None, only: Container[str] | None = None
+    ) -> None:
+        self.folder = Path(folder or "").expanduser()
         with _reading(self.folder):
-            self._searcher = open_engine(self.folder).searcher()
+            self._searcher, self.segments = (
+                _open(self.folder) if folder else (tantivy.Index(SCHEMA).searcher(), [])
+            )
             hits = self._searcher.search(_term("id", MANIFEST), 1, count=False).hits
+            self.manifest_segment = hits[0][1].segment_ord if hits else -1
             listed = json.loads(self._searcher.doc(hits[0][1])["stored"][0]) if hits else {}
-            self.files = {name: FileState(*state) for name, state in listed.items()}
-            self._sources = {state.key: name for name, state in reversed(self.files.items())}
-            self.size = self._searcher.num_docs - len(hits)
+            files = {name: FileState(*state) for name, state in listed.items()}
+            sizes = {state.key: state.passages for state in files.values()}
             # tantivy's own list of segments has no checksum.
-            if self.size != sum(self.files[name].passages for name in self._sources.values()):
+            if self._searcher.num_docs - len(hits) != sum(sizes.values()):
                 raise ValueError("it has other passages than it lists")
+        self.files = {name: state for name, state in files.items() if only is None or name in only}
+        self._sources = {state.key: name for name, state in reversed(self.files.items())}
+        self._hidden = list(sizes.keys() - self._sources.keys())
+        self.size = sum(map(sizes.__getitem__, self._sources))
+        self.num_files = sum(state.passages > 0 for state in self.files.values())
         self.frequency = lru_cache(2**17)(self._frequency)
 
     @cached_property
@@ -143,12 +181,40 @@ class Index:
     def source_of(self, entry: Entry) -> str:
         return self._sources[entry.file_key]
 
-    def _entries(self, query: Query, limit: int) -> list[tuple[Entry, float]]:
-        found = []
+    def _entry(self, address: tantivy.DocAddress) -> Entry:
+        entry_id, values = json.loads(self._searcher.doc(address)["stored"][0])
+        return Entry(entry_id, Passage(**values))
+
+    def _addresses_of(self, query: Query) -> list[tantivy.DocAddress]:
+        count = self._searcher.search(query, 1).count  # type: ignore[attr-defined]
+        return [address for _, address in self._searcher.search(query, count or 1, False).hits]
+
+    def segments_with(self, keys: Iterable[str]) -> set[int]:
+        """The numbers of the segments that hold passages of these files."""
+        query = Query.term_set_query(SCHEMA, "file", list(keys))
+        return {address.segment_ord for address in self._addresses_of(query)}
+
+    def entries_in(self, segments: Container[int]) -> Iterator[Entry]:
+        places = (
+            (number, doc)
+            for number, segment in enumerate(self.segments)
+            if number in segments
+            for doc in range(segment["max_doc"])
+        )
+        absent = {(a.segment_ord, a.doc) for a in self._addresses_of(_term("id", MANIFEST))}
+        if any(segment["deletes"] for segment in self.segments):  # As tantivy's writer leaves them.
+            live = {(a.segment_ord, a.doc) for a in self._addresses_of(Query.all_query())}
+            places = (place for place in places if place in live)
         with _reading(self.folder):
-            for score, address in self._searcher.search(query, limit, count=False).hits:
-                entry_id, values = json.loads(self._searcher.doc(address)["stored"][0])
-                found.append((Entry(entry_id, Passage(**values)), score))
+            yield from (self._entry(tantivy.DocAddress(*p)) for p in places if p not in absent)
+
+    def _entries(self, query: Query, limit: int) -> list[tuple[Entry, float]]:
+        if self._hidden:
+            hidden = Query.term_set_query(SCHEMA, "file", self._hidden)
+            query = Query.boolean_query([(Occur.Must, query), (Occur.MustNot, hidden)])
+        with _reading(self.folder):
+            hits = self._searcher.search(query, limit, count=False).hits
+            found = [(self._entry(address), score) for score, address in hits]
         return sorted(found, key=lambda pair: (-round(pair[1], 4), pair[0].id))
 
     def search(

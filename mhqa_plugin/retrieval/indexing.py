@@ -1,113 +1,108 @@
-"""Brings an index up to date with its files, in one commit."""
+"""Brings an index up to date with its files, in one step."""
 
 import hashlib
 import json
-import logging
 import os
+import secrets
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
+from tempfile import SpooledTemporaryFile
+from typing import Any
 
 import tantivy
 from filelock import FileLock, Timeout
 from tqdm import tqdm
 
-from mhqa_plugin.corpus.text import printable
-from mhqa_plugin.documents import Listing, Passage, Unreadable, list_files, read_passages
-from mhqa_plugin.documents.listing import INDEX_MARK
+from mhqa_plugin.documents import Listing, Passage, Unreadable, read_passages
+from mhqa_plugin.documents.listing import INDEX_MARK, is_index
 from mhqa_plugin.errors import InputError
-from mhqa_plugin.retrieval.index import (
-    FORMAT_VERSION,
-    MANIFEST,
-    DamagedIndex,
-    FileState,
-    Index,
-    is_index,
-    open_engine,
-)
+from mhqa_plugin.retrieval.index import FORMAT_VERSION, MANIFEST, META, Entry, FileState, Index
+from mhqa_plugin.retrieval.segments import drafting, sweep
 from mhqa_plugin.retrieval.terms import anchor_key, names_of, normal
 
-logger = logging.getLogger(__name__)
+LOCK = "writer.lock"
+# Each update joins smaller segments, so that they do not pile up.
+_SMALL_SEGMENT = 1000
+_SPOOL_BYTES = 50 * 10**6
 
-Sources = Sequence[str | os.PathLike[str]]
-_HEAP_BYTES = 400 * 10**6
-_MOST_NAMED = 10
 
-
-class Update(NamedTuple):
-    files: int
-    passages: int
+@dataclass(frozen=True)
+class Update:
+    index: Index
+    listing: Listing
     read: int
     dropped: int
-    # By file: why it was skipped, or what was left out of it.
-    faults: dict[str, str]
-    skipped: int
+    # The keys of the file contents that the index no longer holds.
+    removed: set[str]
+
+    @property
+    def passages(self) -> int:
+        return self.index.size
+
+    @property
+    def faults(self) -> dict[str, str]:
+        """By file: why it was skipped, or what was left out of it."""
+        return self.listing.skipped | {n: s.fault for n, s in self.index.files.items() if s.fault}
+
+    @property
+    def skipped(self) -> int:
+        return len(self.listing.skipped) + len(self.index.files) - self.index.num_files
 
     def summary(self) -> str:
+        ignored = f", {len(self.listing.ignored):,} ignored" if self.listing.ignored else ""
         return (
-            f"{self.passages:,} passages from {self.files:,} files: {self.read:,} read, "
-            f"{self.dropped:,} dropped, {self.skipped:,} skipped."
+            f"{self.passages:,} passages from {self.index.num_files:,} files: {self.read:,} read, "
+            f"{self.dropped:,} dropped, {self.skipped:,} skipped{ignored}."
         )
 
 
+class NothingToIndex(InputError):
+    def __init__(self, faults: dict[str, str], ignored: int) -> None:
+        hint = f" {ignored:,} files or folders are ignored; see --no-ignore." if ignored else ""
+        super().__init__(f"There is no file that we can read, so nothing was written.{hint}")
+        self.faults = faults
+
+
 @contextmanager
-def _sole_writer(folder: Path, wait: bool) -> Iterator[None]:
+def sole_writer(folder: Path, wait: bool) -> Iterator[None]:
     """The system releases the lock when its process dies."""
-    lock = folder / "writer.lock"
-    is_free = not folder.exists() or (folder.is_dir() and set(folder.iterdir()) <= {lock})
-    if not (is_index(folder) or is_free):
-        raise InputError(f"{folder} exists and is not an index. Name a new folder.")
-    folder.mkdir(parents=True, exist_ok=True)
     try:
-        with FileLock(lock, timeout=-1 if wait else 0):
-            if not (mark := folder / INDEX_MARK).exists() or not mark.stat().st_size:
-                mark.write_text(json.dumps({"version": FORMAT_VERSION}))
+        with FileLock(folder / LOCK, timeout=-1 if wait else 0):
             yield
     except Timeout:
         raise InputError(f"{folder}: another process is writing this index. Try later.") from None
 
 
-def _stamp(path: Path) -> str:
+def _stamp(path: Path, is_strict: bool) -> str:
     found = path.stat()
-    return f"{path.name!a} {found.st_size} {found.st_mtime_ns} {found.st_ctime_ns} {found.st_ino}"
+    times = f"{found.st_mtime_ns} {found.st_ctime_ns}"
+    return f"{path.name!a} {found.st_size} {times} {found.st_ino}{'!' * is_strict}"
 
 
-def _key(path: Path) -> str:
+def _key(path: Path, is_strict: bool) -> str:
+    """Covers all that a file's passages depend on."""
     with path.open("rb") as stream:
         digest = hashlib.file_digest(stream, "sha256")
-    digest.update(os.fsencode(path.name))
+    digest.update(os.fsencode(path.name) + b"/" * is_strict)
     return digest.hexdigest()[:20]
 
 
-def _document(key: str, number: int, passage: Passage) -> tantivy.Document:
-    document, entry_id = tantivy.Document(), f"{key}:{number}"
-    document.add_text("id", entry_id)
+def _document(entry: Entry) -> tantivy.Document:
+    document, key, passage = tantivy.Document(), entry.file_key, entry.passage
+    document.add_text("id", entry.id)
     document.add_text("file", key)
     own = [heading for heading in passage.headings if heading in passage.subjects]
-    anchors = [anchor_key(key, heading) for heading in own + ([] if number else [""])]
+    anchors = [anchor_key(key, heading) for heading in own + [""] * entry.id.endswith(":0")]
     for name in (*names_of(passage), *anchors):
         document.add_text("names", name)
     above = dict.fromkeys([passage.title or "", *passage.headings])
     document.add_text("text", normal(" ".join([*above, passage.text])))
-    document.add_bytes("stored", json.dumps([entry_id, vars(passage)], default=str).encode())
+    document.add_bytes("stored", json.dumps([entry.id, vars(passage)]).encode())
     return document
-
-
-def _add(writer: tantivy.IndexWriter, path: Path, state: FileState, bar: tqdm) -> FileState:
-    count, faults = 0, list[str]()
-    try:
-        for passage in read_passages(path, faults.append):
-            writer.add_document(_document(state.key, count, passage))
-            count += 1
-            if count % 1000 == 0:
-                bar.set_postfix_str(f"{count:,} passages of this file")
-    except Unreadable as error:
-        writer.delete_documents_by_term("file", state.key)
-        count, faults = 0, [str(error)]
-        state = state._replace(stamp="") if error.may_pass else state
-    return state._replace(passages=count, fault="; ".join(faults))
 
 
 def _states(listing: Listing, old: dict[str, FileState]) -> dict[str, FileState]:
@@ -115,90 +110,118 @@ def _states(listing: Listing, old: dict[str, FileState]) -> dict[str, FileState]
     by_stamp = {state.stamp: state for state in old.values()}
     by_key, states = {state.key: state for state in old.values() if state.passages}, {}
     for name, path in listing.files.items():
+        is_strict = listing.is_strict(name)
         try:
-            stamp = _stamp(path)
-            key = by_stamp[stamp].key if stamp in by_stamp else _key(path)
+            if (known := by_stamp.get(stamp := _stamp(path, is_strict))) is None:
+                key = _key(path, is_strict)
+                known = by_key.get(key, FileState(key, "", -1, ""))._replace(stamp=stamp)
         except OSError as error:
             listing.skipped[name] = f"it cannot be opened ({error.strerror})"
             continue
-        known = by_stamp.get(stamp) or by_key.get(key) or FileState(key, "", -1, "")
-        states[name] = known._replace(stamp=stamp)
+        states[name] = known
     return states
 
 
-def _write(folder: Path, listing: Listing, states: dict[str, FileState], gone: set[str]) -> None:
-    writer = open_engine(folder).writer(_HEAP_BYTES, num_threads=1)
+def _read(path: Path, state: FileState, is_strict: bool, spool: Any, bar: tqdm) -> FileState:
+    """Into the spool, since a file may fail or change when much of it has been read."""
+    count, faults = 0, list[str]()
     try:
-        for key in gone:
-            writer.delete_documents_by_term("file", key)
-        read: dict[str, FileState] = {}
-        new = [name for name, state in states.items() if state.passages < 0]
-        for name in (bar := tqdm(new, desc="indexing", unit="file", delay=1)):
-            state = states[name]
-            if state.key not in read:
-                read[state.key] = _add(writer, listing.files[name], state, bar)
-            states[name] = read[state.key]._replace(stamp=read[state.key].stamp and state.stamp)
-        writer.delete_documents_by_term("id", MANIFEST)
-        writer.add_document(tantivy.Document(id=MANIFEST, stored=json.dumps(states).encode()))
-        writer.commit()
-    except ValueError as error:  # As tantivy reports a full disk.
-        raise InputError(
-            f"{folder}: the index is as it was, since writing failed: {error}"
-        ) from None
-    finally:
-        writer.wait_merging_threads()
-
-
-def update_index(sources: Sources, folder: str | os.PathLike[str], wait: bool = False) -> Update:
-    """Reads what is new or changed, and drops the rest. With `wait`, another writer goes first."""
-    folder, listing = Path(folder).expanduser(), list_files(sources)
-    if not listing.files and not is_index(folder):
-        raise InputError(f"{' '.join(map(str, sources))}: there is no file that we can read.")
-    with _sole_writer(folder, wait):
-        old = Index(folder).files
-        states = _states(listing, old)
-        read = sum(state.passages < 0 for state in states.values())
-        keys = {state.key for state in states.values()}
-        if states != old:
-            _write(folder, listing, states, {state.key for state in old.values()} - keys)
-    files = sum(state.passages > 0 for state in states.values())
-    return Update(
-        files,
-        passages=sum({state.key: state.passages for state in states.values()}.values()),
-        read=read,
-        dropped=sum(name not in states and state.key not in keys for name, state in old.items()),
-        faults=listing.skipped | {name: s.fault for name, s in states.items() if s.fault},
-        skipped=len(listing.skipped) + len(states) - files,
-    )
-
-
-def current_index(sources: Sources, cache: Path) -> tuple[Index, Update | None]:
-    """An index as it is, or else the sources' own index under `cache`, brought up to date."""
-    if any(map(is_index, sources)):
-        if len(sources) > 1:
-            raise InputError("An index cannot be searched together with other sources.")
-        return Index(sources[0]), None
-    paths = (os.fsencode(Path(source).expanduser().resolve()) for source in sources)
-    folder = cache / hashlib.sha256(b"\0".join(paths)).hexdigest()[:20]
+        for count, passage in enumerate(read_passages(path, faults.append, is_strict), 1):
+            spool.write(json.dumps(vars(passage), default=str).encode() + b"\n")
+            if count % 1000 == 0:
+                bar.set_postfix_str(f"{count:,} passages of this file")
+    except Unreadable as error:
+        spool.truncate(0)
+        count, faults = 0, [str(error)]
+        state = state._replace(stamp="") if error.may_pass else state
     try:
-        update = update_index(sources, folder, wait=True)
-    except DamagedIndex:
-        logger.warning("The cached index %s was damaged, and is made anew.", folder)
-        shutil.rmtree(folder)
-        update = update_index(sources, folder, wait=True)
-    return Index(folder), update
+        is_unchanged = (_key(path, is_strict), _stamp(path, is_strict)) == state[:2]
+    except OSError:
+        is_unchanged = False
+    if not is_unchanged:  # No content has this key, so the next update reads the file again.
+        state = state._replace(key=secrets.token_hex(10), stamp="")
+    return state._replace(passages=count, fault="; ".join(faults))
 
 
-def open_corpus(sources: Sources, cache: Path) -> Index:
-    """As `current_index`, but it warns of skipped files, and refuses an empty corpus."""
-    index, update = current_index(sources, cache)
-    if update and update.faults:
-        for name, fault in list(update.faults.items())[:_MOST_NAMED]:
-            logger.warning("%s", printable(f"{name}: {fault}."))
-        logger.warning("%s `allennlp mhqa passages` names them all.", update.summary())
-    if not index.size:
+def _new_entries(listing: Listing, states: dict[str, FileState], scratch: Path) -> Iterator[Entry]:
+    """Reads each file that is still to be read, and completes its state."""
+    read: dict[str, FileState] = {}
+    new = [name for name, state in states.items() if state.passages < 0]
+    for name in (bar := tqdm(new, desc="indexing", unit="file", delay=1)):
+        if twin := read.get(states[name].key):
+            states[name] = twin._replace(stamp=states[name].stamp)
+            continue
+        with SpooledTemporaryFile(_SPOOL_BYTES, dir=str(scratch)) as spool:
+            state = _read(listing.files[name], states[name], listing.is_strict(name), spool, bar)
+            states[name] = read[state.key] = state
+            spool.seek(0)
+            for number, line in enumerate(spool):
+                yield Entry(f"{state.key}:{number}", Passage(**json.loads(line)))
+
+
+def _rewrite(old: Index, listing: Listing, states: dict[str, FileState], may_empty: bool) -> None:
+    kept_keys = {state.key for state in states.values() if state.passages > 0}
+    stale = old.segments_with({state.key for state in old.files.values()} - kept_keys)
+    stale |= {
+        number
+        for number, segment in enumerate(old.segments)
+        if segment["deletes"] or segment["max_doc"] < _SMALL_SEGMENT
+    }
+    stale.add(old.manifest_segment)
+    survivors = (entry for entry in old.entries_in(stale) if entry.file_key in kept_keys)
+    with drafting(old.folder) as draft:
+        draft.write(map(_document, chain(survivors, _new_entries(listing, states, draft.folder))))
+        if not (may_empty or any(state.passages for state in states.values())):
+            faults = listing.skipped | {name: state.fault for name, state in states.items()}
+            raise NothingToIndex(faults, len(listing.ignored))
+        draft.write([tantivy.Document(id=MANIFEST, stored=json.dumps(states).encode())])
+        draft.publish([part for number, part in enumerate(old.segments) if number not in stale])
+
+
+def apply_listing(listing: Listing, folder: Path, may_empty: bool) -> Update:
+    """Reads what is new or changed, and drops the rest. The caller is the `sole_writer`."""
+    if not (mark := folder / INDEX_MARK).exists() or not mark.stat().st_size:
+        mark.write_text(json.dumps({"version": FORMAT_VERSION}))
+    index = old = Index(folder)
+    sweep(folder)
+    states = _states(listing, old.files)
+    read = sum(state.passages < 0 for state in states.values())
+    if states != old.files or not old.size or any(segment["deletes"] for segment in old.segments):
+        _rewrite(old, listing, states, may_empty)
+        index = Index(folder)
+    elif (folder / META).stat().st_mode != mark.stat().st_mode:
+        shutil.copymode(mark, folder / META)  # tantivy's own writer made it private.
+    keys = {state.key for state in states.values()}
+    dropped = sum(name not in states and state.key not in keys for name, state in old.files.items())
+    return Update(index, listing, read, dropped, {s.key for s in old.files.values()} - keys)
+
+
+def remove_contents(folder: Path, keys: Collection[str]) -> bool:
+    """Drops the files with these keys, and says whether there were any. As `apply_listing`."""
+    old = Index(folder)
+    states = {name: state for name, state in old.files.items() if state.key not in keys}
+    if states != old.files:
+        _rewrite(old, Listing(), states, may_empty=True)
+    return states != old.files
+
+
+def write_index(listing: Listing, folder: Path) -> Update:
+    """For an index that the user places. A run that fails changes nothing."""
+    is_new = not is_index(folder)
+    is_free = not folder.exists() or (folder.is_dir() and set(os.listdir(folder)) <= {LOCK})
+    if is_new and not is_free:
+        raise InputError(f"{folder} exists and is not an index. Name a new folder.")
+    if not listing.files:
+        raise NothingToIndex(listing.skipped, len(listing.ignored))
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with sole_writer(folder, wait=False):
+            try:
+                return apply_listing(listing, folder, may_empty=False)
+            finally:
+                if is_new and not (folder / META).exists():
+                    (folder / INDEX_MARK).unlink(missing_ok=True)
+    except OSError as error:
         raise InputError(
-            f"{' '.join(map(str, sources))}: there are no passages. Either no file could be read, "
-            "or the first run of `allennlp mhqa index` has not finished."
-        )
-    return index
+            f"{folder} could not be written: {error.strerror}. The index is as it was."
+        ) from error

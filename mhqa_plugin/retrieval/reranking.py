@@ -1,5 +1,6 @@
 """A small network that reads a question with each passage, and so sees through paraphrase."""
 
+import json
 import math
 
 import torch
@@ -7,6 +8,7 @@ import torch
 from mhqa_plugin.corpus.text import plain_spaces
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.retrieval.index import Entry
+from mhqa_plugin.stored.trust import checked_config
 
 _MAX_TOKENS = 256
 # A logit this far below the best gives 1/e of its score.
@@ -17,11 +19,15 @@ class Reranker:
     """Any cross-encoder with one output, such as `cross-encoder/ms-marco-MiniLM-L6-v2`."""
 
     def __init__(self, model_name: str) -> None:
-        from transformers import AutoModelForSequenceClassification, AutoTokenizer
+        from transformers import AutoConfig, AutoModelForSequenceClassification, AutoTokenizer
 
         try:
-            self._tokenizer = AutoTokenizer.from_pretrained(model_name)
-            self._model = AutoModelForSequenceClassification.from_pretrained(model_name).eval()
+            config = AutoConfig.from_pretrained(model_name, trust_remote_code=False)
+            checked_config(json.dumps(config.get_config_dict(model_name)[0]).encode(), model_name)
+            self._tokenizer = AutoTokenizer.from_pretrained(model_name, trust_remote_code=False)
+            self._model = AutoModelForSequenceClassification.from_pretrained(
+                model_name, config=config, trust_remote_code=False
+            ).eval()
         except (OSError, ValueError) as error:
             cause = str(error).partition("\n")[0]
             raise InputError(f"The re-ranker {model_name} cannot be loaded: {cause}") from error

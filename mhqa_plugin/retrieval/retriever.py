@@ -3,21 +3,23 @@
 import os
 from collections.abc import Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from allennlp.common import Registrable
 from allennlp.common.checks import ConfigurationError
-from allennlp.common.file_utils import CACHE_ROOT
+from more_itertools import always_iterable
 
 from mhqa_plugin.cache import ResultCache
 from mhqa_plugin.corpus import Question
 from mhqa_plugin.corpus.citation import Retrieved, Route
 from mhqa_plugin.corpus.retrieved import over_passages
+from mhqa_plugin.documents.ignoring import IgnoreOptions
+from mhqa_plugin.errors import InputError
+from mhqa_plugin.retrieval.corpora import open_corpus, results_file
 from mhqa_plugin.retrieval.index import Index
-from mhqa_plugin.retrieval.indexing import current_index, open_corpus
 from mhqa_plugin.retrieval.terms import terms_of
 
-INDEXES = CACHE_ROOT / "mhqa" / "indexes"
 MOST_TERMS = 64
 
 
@@ -38,29 +40,44 @@ def question_terms(index: Index, question: str) -> list[str]:
 class Retriever(Registrable):
     """Implement `search`. It is given a question's text alone, so no label can reach it.
 
-    `corpus` is an index, or folders and files, which are indexed in the cache on first use.
+    `corpus` is an index, or folders and files, which are indexed in the cache on first use. An
+    empty list, as in a saved model, means none yet. `exclude` has patterns to leave out of folders,
+    and without `ignore` their ignore files do not hold.
     """
 
     default_implementation = "breadth_first"
 
-    def __init__(self, corpus: str | list[str], num_passages: int = 10) -> None:
-        if not corpus or num_passages < 1:
+    def __init__(
+        self,
+        corpus: str | list[str],
+        num_passages: int = 10,
+        exclude: str | list[str] | None = None,
+        ignore: bool = True,
+    ) -> None:
+        if corpus in ("", None) or num_passages < 1:
             raise ConfigurationError("A retriever needs a corpus, and num_passages of at least 1.")
-        self._sources = [corpus] if isinstance(corpus, str | os.PathLike) else list(corpus)
+        self.sources = [corpus] if isinstance(corpus, str | os.PathLike) else list(corpus)
+        self.ignore_options = IgnoreOptions(tuple(always_iterable(exclude)), ignore)
         self.num_passages = num_passages
 
     @cached_property
     def index(self) -> Index:
-        return open_corpus(self._sources, INDEXES)
+        if not self.sources:
+            raise InputError("There is no corpus to search. Name a folder, files or an index.")
+        return open_corpus(self.sources, self.ignore_options)
 
     def reopen(self) -> Index:
         """Takes in what has changed in the corpus."""
-        self.index = open_corpus(self._sources, INDEXES)
+        self.__dict__.pop("index", None)
         return self.index
 
-    def latest_index(self) -> Index:
-        """The corpus as it is now, even if empty. Searches keep to `index` meanwhile."""
-        return current_index(self._sources, INDEXES)[0]
+    def results_file(self) -> Path:
+        """Where a `ResultCache` keeps what was computed from this corpus."""
+        return results_file(self.sources, self.index)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A spawned process opens the index for itself, if it needs it."""
+        return {name: value for name, value in vars(self).items() if name != "index"}
 
     def search(self, question: str) -> list[Hit]:
         """At most `num_passages`, best first."""

@@ -1,7 +1,7 @@
 """The routes. docs/serving.md describes them."""
 
+import asyncio
 import json
-from asyncio import wrap_future
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
@@ -16,15 +16,16 @@ from starlette.exceptions import HTTPException
 from mhqa_plugin.errors import RecordError
 from mhqa_plugin.serving import schemas
 from mhqa_plugin.serving.feedback import FeedbackFile, as_record
-from mhqa_plugin.serving.guard import Guard
+from mhqa_plugin.serving.guard import STOPPING, Guard
 from mhqa_plugin.serving.pages import asking_page, source_page
-from mhqa_plugin.serving.service import Answered, Busy, Service
+from mhqa_plugin.serving.service import Answered, Busy, Service, TooCostly
 
 _FAILURES = {
     400: "The body cannot be read.",
     401: "The token is missing or wrong.",
     403: "The Host or the Origin is another site's.",
-    413: "The request is too large.",
+    408: "The body took too long to arrive.",
+    413: "The request is too large, or has too much for the model to read.",
     422: "The request, or the record in it, is not valid.",
     429: "Too many questions are waiting. Try again in a moment.",
     507: "The feedback could not be written.",
@@ -49,13 +50,29 @@ async def _failed(_: Request, error: Exception) -> Response:
     return _json({"error": f"{'.'.join(map(str, first['loc']))}: {first['msg']}."}, 422)
 
 
-async def _answered(service: Service, record: dict[str, Any]) -> Answered:
+async def _answered(service: Service, record: dict[str, Any], request: Request) -> Answered:
+    """Drops the question if its client leaves first."""
     try:
-        return await wrap_future(service.submit(record))
+        answered = asyncio.wrap_future(service.submit(record))
     except Busy:
         raise HTTPException(429, _FAILURES[429], {"Retry-After": "1"}) from None
+    left = asyncio.create_task(_disconnected(request))
+    left.add_done_callback(lambda _: answered.cancel())
+    try:
+        return await answered
+    except asyncio.CancelledError:
+        raise HTTPException(503, STOPPING) from None
+    except TooCostly as error:
+        raise HTTPException(413, str(error)) from None
     except RecordError as error:
         raise HTTPException(422, str(error)) from None
+    finally:
+        left.cancel()
+
+
+async def _disconnected(request: Request) -> None:
+    while (await request.receive())["type"] != "http.disconnect":
+        pass
 
 
 def create_app(
@@ -80,18 +97,19 @@ def create_app(
     app.add_middleware(Guard, token=token)
     # This only describes the token. The guard checks it.
     secured = [Security(HTTPBearer(auto_error=False))] if token else []
-    common = (400, 401, 403, 413, 422)
+    common = (400, 401, 403, 408, 413, 422)
 
     @app.get("/health", responses=_failures(403))
     async def health() -> schemas.Health:
-        return schemas.Health(status="ok")
+        """The status is `degraded` while a source is missing, or the index is behind its files."""
+        return schemas.Health(status="degraded" if service.watcher.view.problem else "ok")
 
     @app.post(
         "/ask", response_model=schemas.Line, responses=_failures(*common, 429), dependencies=secured
     )
-    async def ask(request: schemas.Ask) -> Response:
+    async def ask(body: schemas.Ask, request: Request) -> Response:
         """Answers from the corpus, or from the request's own paragraphs."""
-        _, line = await _answered(service, dict(request))
+        _, line = await _answered(service, dict(body), request)
         return _json(line)
 
     if feedback is not None:
@@ -108,19 +126,23 @@ def create_app(
             return schemas.Saved(id=record["id"])
 
     @app.get("/", include_in_schema=False)
-    async def page(q: str = "") -> Response:
+    async def page(request: Request, q: str = "") -> Response:
         try:
-            answered = await _answered(service, {"question": q}) if q.strip() else None
+            answered = await _answered(service, {"question": q}, request) if q.strip() else None
         except HTTPException as error:
-            shown = asking_page(name, service.index, q, error=error.detail)
+            shown = asking_page(name, service.watcher.view, q, error=error.detail)
             return HTMLResponse(shown, error.status_code, error.headers)
-        return HTMLResponse(asking_page(name, service.index, q, answered, feedback is not None))
+        return HTMLResponse(
+            asking_page(name, service.watcher.view, q, answered, feedback is not None)
+        )
 
     @app.get("/source", include_in_schema=False)
     def source(file: str, passage: Place = 0, start: Place = 0, end: Place = 0) -> Response:
-        if shown := source_page(service.index, file, passage, start, end):
+        if shown := source_page(service.watcher.view.index, file, passage, start, end):
             return HTMLResponse(shown)
-        absent = asking_page(name, service.index, error="That file is not among the documents.")
+        absent = asking_page(
+            name, service.watcher.view, error="That file is not among the documents."
+        )
         return HTMLResponse(absent, 404)
 
     return app

@@ -2,17 +2,22 @@
 
 import json
 import os
+import re
 import string
 import uuid
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from mhqa_plugin.corpus import parse_record
 from mhqa_plugin.corpus.matching import find_answer
 from mhqa_plugin.errors import InputError, RecordError
 from mhqa_plugin.serving.schemas import Feedback
+from mhqa_plugin.stored.cache_folder import make_private
 
 _APART = string.whitespace + string.punctuation
+_KEYS = {"id", "question", "paragraphs", "answer", "is_impossible"}
 
 
 def _placed(answer: str, paragraphs: list[dict[str, Any]], marked: int | None) -> str:
@@ -51,18 +56,23 @@ class FeedbackFile:
     def __init__(self, path: Path) -> None:
         """Fails now, and not at the first verdict, if the file cannot take records."""
         self._path = path
+        first = b""
+        if path.exists():
+            with path.open("rb") as stream:
+                first = next(filter(bytes.strip, stream), b"")
+        if path.suffix == ".gz" or (first and not _is_feedback(first)):
+            raise InputError(f"{path} is not a plain file of feedback. Name another.")
         path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("a+b") as stream:
-            stream.seek(0)
-            first = stream.readline()
-        if path.suffix == ".gz" or not _is_record(first):
-            raise InputError(
-                f"{path} is not a plain file of JSON lines. Name another for feedback."
-            )
+        self._open().close()
+        make_private(path.resolve())
+
+    def _open(self) -> BinaryIO:
+        """The records quote the documents, so the file is private."""
+        return open(self._path, "a+b", buffering=0, opener=partial(os.open, mode=0o600))
 
     def append(self, record: dict[str, Any]) -> None:
         """A whole line or nothing, also on a full disk."""
-        with self._path.open("a+b", buffering=0) as stream:
+        with self._open() as stream:
             size = stream.seek(0, os.SEEK_END)
             stream.seek(max(size - 1, 0))
             line = b"\n" * (stream.read() not in (b"", b"\n")) + json.dumps(record).encode() + b"\n"
@@ -71,8 +81,9 @@ class FeedbackFile:
                 raise OSError("the disk is full")
 
 
-def _is_record(line: bytes) -> bool:
-    try:
-        return not line.strip() or isinstance(json.loads(line), dict)
-    except ValueError:
-        return False
+def _is_feedback(line: bytes) -> bool:
+    """Other labelled records have other keys, or an id of another form."""
+    with suppress(ValueError, LookupError, TypeError):
+        record = json.loads(line)
+        return bool(re.fullmatch("[0-9a-f]{32}", record["id"])) and _KEYS.issuperset(record)
+    return False

@@ -1,5 +1,6 @@
 """Turns away what the server must not take, before any route sees it."""
 
+import asyncio
 import base64
 import ipaddress
 import secrets
@@ -10,13 +11,15 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-MAX_REQUEST_BYTES = 1_000_000
+from mhqa_plugin.serving.limits import BODY_SECONDS, MAX_REQUEST_BYTES
+
 _ALWAYS = {
     "X-Content-Type-Options": "nosniff",
     "X-Frame-Options": "DENY",
     "Referrer-Policy": "same-origin",
     "Cache-Control": "private, no-cache",
 }
+STOPPING = "The server is stopping."
 _TOO_LARGE = 413, f"A request may have at most {MAX_REQUEST_BYTES:,} bytes."
 
 
@@ -69,13 +72,19 @@ class Guard:
             await self._app(scope, receive, send)
             return
         refusal, body, more = self._refusal(Headers(scope=scope), scope["path"]), bytearray(), True
-        while more and not refusal:  # A chunked request declares no length.
-            message = await receive()
-            if message["type"] == "http.disconnect":
-                return
-            body += message.get("body", b"")
-            more = message.get("more_body", False)
-            refusal = _TOO_LARGE if len(body) > MAX_REQUEST_BYTES else None
+        try:
+            async with asyncio.timeout(BODY_SECONDS):
+                while more and not refusal:  # A chunked request declares no length.
+                    message = await receive()
+                    if message["type"] == "http.disconnect":
+                        return
+                    body += message.get("body", b"")
+                    more = message.get("more_body", False)
+                    refusal = _TOO_LARGE if len(body) > MAX_REQUEST_BYTES else None
+        except TimeoutError:
+            refusal = 408, f"A request's body must arrive within {BODY_SECONDS} seconds."
+        except asyncio.CancelledError:
+            refusal = 503, STOPPING
         unread: list[Message] = [{"type": "http.request", "body": bytes(body)}]
 
         async def replay() -> Message:

@@ -10,6 +10,7 @@ from mhqa_plugin.explain.page.marking import Piece
 from mhqa_plugin.explain.page.rendering import render_page
 from mhqa_plugin.retrieval.index import Index
 from mhqa_plugin.serving.service import Answered
+from mhqa_plugin.serving.watching import View
 
 # A file of passages may have millions.
 _PASSAGES_AROUND = 50
@@ -17,7 +18,7 @@ _PASSAGES_AROUND = 50
 
 def asking_page(
     name: str,
-    index: Index,
+    view: View,
     question: str = "",
     answered: Answered | None = None,
     takes_feedback: bool = False,
@@ -30,8 +31,9 @@ def asking_page(
         error=error,
         case=answered and describe_case(*answered),
         record=_to_be_judged(answered) if answered and takes_feedback else None,
-        num_passages=index.size,
-        num_files=sum(state.passages > 0 for state in index.files.values()),
+        problem=view.problem,
+        num_passages=view.index.size,
+        num_files=view.index.num_files,
         num_nearest=NEAREST,
         longest=MAX_QUESTION_CHARACTERS,
     )

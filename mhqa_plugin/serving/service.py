@@ -1,23 +1,20 @@
-"""Answers waiting questions in batches, on one thread, while another watches the corpus."""
+"""Answers waiting questions in batches, on one thread."""
 
-import logging
 from collections.abc import Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager, suppress
-from queue import Empty, Full, Queue
-from threading import Event, Thread
+from contextlib import contextmanager
+from threading import Condition, Thread
 from typing import Any, NamedTuple
 
 from mhqa_plugin.api import Asker
 from mhqa_plugin.corpus import Question, parse_record
-from mhqa_plugin.errors import first_line
+from mhqa_plugin.errors import InputError
 from mhqa_plugin.prediction import PredictionLine
+from mhqa_plugin.serving.limits import DEFAULT_MAX_TOKENS, DEFAULT_QUEUE
+from mhqa_plugin.serving.watching import Watcher
 
-logger = logging.getLogger(__name__)
-
-DEFAULT_QUEUE = 64
-_BATCH = 32
-_SECONDS_BETWEEN_LOOKS = 2.0
+# A batch ends at so many questions, or when their own paragraphs have so many bytes.
+_BATCH, _BATCH_BYTES = 32, 100_000
 
 Answered = tuple[Question, PredictionLine]
 
@@ -26,73 +23,87 @@ class Busy(Exception):
     """The queue is full."""
 
 
+class TooCostly(InputError):
+    """A request would keep the model from all others for too long."""
+
+
 class _Job(NamedTuple):
     record: dict[str, Any]
+    size: int
     outcome: Future[Answered]
 
 
 class Service:
-    def __init__(self, asker: Asker, queue_size: int = DEFAULT_QUEUE) -> None:
+    def __init__(
+        self, asker: Asker, queue_size: int = DEFAULT_QUEUE, max_tokens: int = DEFAULT_MAX_TOKENS
+    ) -> None:
         self._predictor, self._retriever = asker.predictor, asker.retriever
-        self._jobs: Queue[_Job] = Queue(queue_size)
-        self._stopped = Event()
-        # The newest. Each batch searches the one that it started with.
-        self.index = asker.retriever.index
+        self._queue_size, self._max_tokens = queue_size, max_tokens
+        self._jobs: list[_Job] = []
+        self._changed, self._stopped = Condition(), False
+        self.watcher = Watcher(asker.retriever)
 
     def submit(self, record: dict[str, Any]) -> Future[Answered]:
-        """A record without `paragraphs` is answered from the corpus. A bad one fails its future."""
-        job = _Job(record, Future())
-        try:
-            self._jobs.put_nowait(job)
-        except Full:
-            raise Busy from None
+        """A record without `paragraphs` is answered from the corpus. A bad one fails its future.
+
+        Cancelling the future drops the question, unless it is being answered.
+        """
+        size = len(str(record.get("paragraphs") or "").encode(errors="replace"))
+        with self._changed:
+            self._jobs = [job for job in self._jobs if not job.outcome.cancelled()]
+            if len(self._jobs) >= self._queue_size:
+                raise Busy
+            self._jobs.append(job := _Job(record, size, Future()))
+            self._changed.notify()
         return job.outcome
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        self._stopped.clear()
+        self._stopped = False
         worker = Thread(target=self._work, daemon=True)
         worker.start()
-        # Not waited for: an index that is cut off in mid-write stays as it was.
-        Thread(target=self._watch, daemon=True).start()
         try:
-            yield
+            with self.watcher.running():
+                yield
         finally:
-            self._stopped.set()
-            worker.join()
+            with self._changed:
+                self._stopped = True
+                self._changed.notify()
+            worker.join(2)
 
-    def _watch(self) -> None:
-        reported = ""
-        while not self._stopped.wait(_SECONDS_BETWEEN_LOOKS):
-            try:
-                latest, reported = self._retriever.latest_index(), ""
-                if latest.version != self.index.version:
-                    self.index = latest
-            except Exception as error:  # The next look may succeed, whatever this was.
-                if reported != (reported := first_line(error)):
-                    logger.warning("Answering from the corpus as it was: %s", reported)
+    def _next_batch(self) -> list[_Job] | None:
+        with self._changed:
+            self._changed.wait_for(lambda: self._jobs or self._stopped)
+            batch = list[_Job]()
+            while self._jobs and len(batch) < _BATCH and sum(j.size for j in batch) < _BATCH_BYTES:
+                if (job := self._jobs.pop(0)).outcome.set_running_or_notify_cancel():
+                    batch.append(job)
+            return None if self._stopped else batch
 
     def _work(self) -> None:
-        while not (self._stopped.is_set() and self._jobs.empty()):
-            jobs = []
-            with suppress(Empty):
-                jobs.append(self._jobs.get(timeout=0.1))
-                while len(jobs) < _BATCH:
-                    jobs.append(self._jobs.get_nowait())
-            self._retriever.index = self.index
-            self._settle([job for job in jobs if job.outcome.set_running_or_notify_cancel()])
+        while (batch := self._next_batch()) is not None:
+            self._retriever.index = self.watcher.view.index
+            self._settle(batch)
 
-    def _question(self, record: dict[str, Any]) -> Question:
-        if record.get("paragraphs") is not None:
-            return self._predictor.parse(record)
-        return self._retriever.fill([parse_record(record, None, "1", False, False)])[0]
+    def _question(self, job: _Job) -> Question:
+        if job.record.get("paragraphs") is None:
+            return self._retriever.fill([parse_record(job.record, None, "1", False, False)])[0]
+        question = self._predictor.parse(job.record)
+        if job.size > self._max_tokens:  # No token is shorter than a byte.
+            (example,) = self._predictor.reader.examples([question])
+            if example.num_tokens > self._max_tokens:
+                raise TooCostly(
+                    f"The model would read {example.num_tokens:,} tokens of these paragraphs, and "
+                    f"this server's limit is {self._max_tokens:,}. Send shorter ones."
+                )
+        return question
 
     def _settle(self, jobs: list[_Job]) -> None:
         """One question's fault reaches no other."""
         asked = []
         for job in jobs:
             try:
-                asked.append((job, self._question(job.record)))
+                asked.append((job, self._question(job)))
             except Exception as error:
                 job.outcome.set_exception(error)
         try:

@@ -1,10 +1,7 @@
 """A model's card: the README.md of its folder, as huggingface.co shows it."""
 
-import os
 import re
 from typing import Any
-
-import yaml
 
 FILE = "README.md"
 
@@ -40,15 +37,17 @@ def without_header(card: str) -> str:
 
 def draft_card(title: str, config: dict[str, Any], metrics: dict[str, Any]) -> str:
     """What the config and the run's `metrics` tell. The rest is for the author to fill in."""
+    import yaml
+
     model = config["model"]
     encoder = model["encoder"]["model_name"]
     header: dict[str, Any] = {"library_name": "allennlp", "pipeline_tag": "question-answering"}
-    if re.fullmatch(r"\w[\w.-]*/[\w.-]+", encoder) and not os.path.exists(encoder):
+    if re.fullmatch(r"\w[\w.-]*/[\w.-]+", encoder):
         header["base_model"] = encoder
     reasoner = model.get("reasoner")
     parts = {
         "Model": model["type"],
-        "Encoder": header.get("base_model") or os.path.basename(encoder.rstrip("/")),
+        "Encoder": header.get("base_model"),
         "Reasoner": reasoner.get("type") if isinstance(reasoner, dict) else reasoner,
     }
     rows = [

@@ -2,6 +2,8 @@
 
 import json
 import logging
+import os
+import re
 import shutil
 import time
 import zlib
@@ -13,10 +15,18 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from mhqa_plugin.errors import megabytes_in
+from mhqa_plugin.stored.cache_folder import (
+    GRAPHS,
+    HOW_TO_MOVE,
+    cache_root,
+    make_private,
+    private_cache,
+)
 
 logger = logging.getLogger(__name__)
 
 DEFAULT_MEGABYTES = 3000
+SHAPE = "shape.json"
 _SUMS = "checksums.json"
 _BLOCK = 2**25
 _LONGEST_WRITE = 3600
@@ -41,9 +51,28 @@ def _checksums(folder: Path) -> dict[str, list[int]]:
         }
 
 
+def entry(key: str) -> Path:
+    return cache_root() / GRAPHS / key
+
+
+def entries() -> list[Path]:
+    """With the drafts of processes that were killed."""
+    paths = sorted((cache_root() / GRAPHS).glob("*"))
+    return [path for path in paths if re.fullmatch(r"[0-9a-f]{24}|tmp\w{8}", path.name)]
+
+
+def label_of(folder: Path) -> str:
+    with suppress(OSError, ValueError, LookupError):
+        shape = json.loads((folder / SHAPE).read_bytes())
+        return f"{shape[0]}{', int8' if shape[-1] else ''}"
+    return "unfinished"
+
+
 def is_stored(folder: Path) -> bool:
     """A damaged one is removed."""
-    if not folder.is_dir():
+    with suppress(OSError):  # `storing` reports it, if there is anything to store.
+        private_cache()
+    if not os.path.isdir(folder):
         return False
     with suppress(OSError, ValueError):
         if json.loads((folder / _SUMS).read_bytes()) == _checksums(folder):
@@ -72,15 +101,18 @@ def storing(folder: Path, write: Callable[[Path], None]) -> Iterator[Path]:
     limit = megabytes_in("MHQA_GRAPHS_MB", DEFAULT_MEGABYTES)
     with ExitStack() as stack:
         try:
-            folder.parent.mkdir(parents=True, exist_ok=True)
+            (private_cache() / GRAPHS).mkdir(0o700, exist_ok=True)
             draft = Path(stack.enter_context(TemporaryDirectory(dir=folder.parent)), "draft")
             draft.mkdir()
             write(draft)
             (draft / _SUMS).write_text(json.dumps(_checksums(draft)))
+            make_private(draft)
             with suppress(OSError):  # Another process was first.
                 draft = draft.rename(folder)
         except OSError as error:
-            logger.warning("Going on without the cache %s: %s", folder.parent, error)
+            logger.warning(
+                "Going on without the cache %s: %s. %s", folder.parent, error, HOW_TO_MOVE
+            )
             stack.close()
             write(draft := Path(stack.enter_context(TemporaryDirectory())))
         yield draft

@@ -1,9 +1,11 @@
 """From a model's name to its place on disk."""
 
 import os
+import re
 from pathlib import Path
 
-from mhqa_plugin.errors import InputError, first_line
+from mhqa_plugin.errors import InputError
+from mhqa_plugin.stored.hub import fetch_model, is_hub_model
 
 READY = Path(__file__).parents[1] / "ready"
 DEFAULT = "mhqa:base"
@@ -24,16 +26,18 @@ def locate(name: Name) -> Path:
         if name not in (ready := ready_models()):
             raise InputError(f"There is no ready model {name}; try {' or '.join(ready)}.")
         return ready[name]
-    if name.startswith("hf://") and name.rstrip("/").count("/") == 3:
-        return _from_hub(name)
+    if is_hub_model(name):
+        return fetch_model(name)
     return Path(cached_path(name))
 
 
-def _from_hub(name: str) -> Path:
-    from huggingface_hub import snapshot_download
+def resolved_once(name: Name) -> Name:
+    """A name that gives the same model each time, without asking the hub again."""
+    return str(fetch_model(str(name))) if is_hub_model(str(name)) else name
 
-    repo, _, revision = name.removeprefix("hf://").rstrip("/").partition("@")
-    try:
-        return Path(snapshot_download(repo, revision=revision or None))
-    except Exception as error:  # Those of the hub's transports share no base.
-        raise InputError(f"{name} could not be fetched: {first_line(error)}") from error
+
+def at_commit(name: str) -> str:
+    """The same for a config, which should mean the same model on another machine."""
+    if not is_hub_model(name) or re.search("@[0-9a-f]{40}$", name):
+        return name
+    return f"{name.rstrip('/').partition('@')[0]}@{fetch_model(name).name}"

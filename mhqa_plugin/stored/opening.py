@@ -1,6 +1,7 @@
 """Opens a model of any kind as a folder that AllenNLP can load."""
 
 import io
+import json
 import shutil
 import tarfile
 import zipfile
@@ -11,16 +12,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
-from mhqa_plugin import bundle
 from mhqa_plugin.errors import InputError
-from mhqa_plugin.stored import checksums
+from mhqa_plugin.stored import bundle, checksums
 from mhqa_plugin.stored.location import Name, locate
-from mhqa_plugin.stored.trust import checked_config
+from mhqa_plugin.stored.members import CONFIG, SAVED_WEIGHTS
+from mhqa_plugin.stored.trust import MAX_CONFIG_BYTES, checked_config
 from mhqa_plugin.stored.unpacking import plain_members
-
-CONFIG = "config.json"
-SAVED_WEIGHTS = "weights.safetensors"
-_MAX_CONFIG_BYTES = 10**7
 
 
 class Opened(NamedTuple):
@@ -56,6 +53,8 @@ def opened(name: Name) -> Iterator[Opened]:
             for member in set(checksums.verified_files(path)) - {SAVED_WEIGHTS}:
                 (folder / member).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(path / member, folder / member)
+            if (folder / CONFIG).is_file():
+                (folder / CONFIG).write_text(json.dumps(stored_config(path)))
         elif path.is_dir():
             _check_crc(weights)
         if not (folder / CONFIG).is_file():
@@ -74,16 +73,25 @@ def _check_crc(weights: Path) -> None:
         raise InputError(f"{weights} is damaged: it differs from its checksum.")
 
 
+def _without_corpus(config: dict[str, Any]) -> dict[str, Any]:
+    """Older saved folders name their author's corpus, which means nothing on another disk."""
+    for block in config.values():
+        if isinstance(block, dict) and isinstance(block.get("retriever"), dict):
+            block["retriever"]["corpus"] = []
+    return config
+
+
 def stored_config(name: Name) -> dict[str, Any]:
     """Without unpacking the rest."""
     path = _place(name)
     try:
         if path.is_dir():
-            return checked_config((path / CONFIG).read_bytes(), name)
+            config = checked_config((path / CONFIG).read_bytes(), name)
+            return _without_corpus(config) if is_saved_folder(path) else config
         with tarfile.open(path, "r:gz") as archive:
             member = next(m for m in plain_members(archive) if Path(m.name) == Path(CONFIG))
             stream: Any = archive.extractfile(member) or io.BytesIO()
-            return checked_config(stream.read(_MAX_CONFIG_BYTES), name)
+            return checked_config(stream.read(MAX_CONFIG_BYTES), name)
     except (OSError, EOFError, StopIteration, tarfile.TarError, zlib.error) as error:
         cause = str(error) or f"it has no {CONFIG}"
         raise InputError(f"{name} is not a usable model archive: {cause}.") from error

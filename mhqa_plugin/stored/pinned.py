@@ -1,10 +1,12 @@
 """The public checkpoint that a model's adapters were trained on."""
 
 import json
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from mhqa_plugin.errors import InputError, first_line
+from mhqa_plugin.stored.cache_folder import CHECKPOINTS, cache_root
 from mhqa_plugin.stored.checksums import sha256
 
 FILE = "checkpoint.json"
@@ -28,15 +30,14 @@ class PinnedCheckpoint:
     @property
     def own_copy(self) -> Path:
         """Where a user with no network puts the file."""
-        from allennlp.common.file_utils import CACHE_ROOT
         from huggingface_hub.utils import validate_repo_id
 
         validate_repo_id(self.repo)
-        return CACHE_ROOT / "mhqa" / "checkpoints" / self.repo / HUB_WEIGHTS
+        return cache_root() / CHECKPOINTS / self.repo / HUB_WEIGHTS
 
     def fetch(self) -> Path:
         """The user's own copy, or else the hub's, which is downloaded once."""
-        path = self.own_copy if self.own_copy.is_file() else self._download()
+        path = self.own_copy if os.path.isfile(self.own_copy) else self._download()
         if sha256(path) != self.sha256:
             raise InputError(
                 f"{path.resolve()} is not the file that this model was trained on, whose SHA-256 "

@@ -7,6 +7,8 @@ from typing import Any
 
 from mhqa_plugin.errors import InputError
 
+MAX_CONFIG_BYTES = 10**7
+_BRING_CODE = ("trust_remote_code", "use_kernels", "kernel_config", "quantization_config")
 # Kept for the process's life, since commands build more from a config after the model has loaded.
 _NAMED_BY_MODELS: set[str] = set()
 
@@ -39,7 +41,7 @@ def checked_config(text: bytes, model: object) -> dict[str, Any]:
             raise InputError(f"{model} is refused: its config would open another archive.")
         # transformers takes an implementation with a slash as a kernel to fetch from the hub.
         fetches_a_kernel = "_implementation" in key and "/" in str(value)
-        if fetches_a_kernel or (key == "trust_remote_code" and value):
+        if fetches_a_kernel or (key in _BRING_CODE and value):
             raise InputError(f"{model} is refused: its {key} asks for code of its author's choice.")
     _NAMED_BY_MODELS.update(name for name in strings_in(config) if "." in name)
     return config

@@ -15,9 +15,14 @@ MAX_MEMBERS = 10_000
 _MAX_PADDING = 2**20
 
 
+def size_limit() -> int:
+    """Of a model's files together, in bytes."""
+    return megabytes_in("MHQA_ARCHIVE_MB", DEFAULT_MEGABYTES)
+
+
 def plain_members(archive: tarfile.TarFile) -> Iterator[tarfile.TarInfo]:
     """Each is checked from its header, before its content is read."""
-    left = megabytes_in("MHQA_ARCHIVE_MB", DEFAULT_MEGABYTES)
+    left = size_limit()
     for number, member in enumerate(archive, 1):
         path = PureWindowsPath(member.name)  # It splits at either slash.
         if path.anchor or ".." in path.parts or not (member.isfile() or member.isdir()):

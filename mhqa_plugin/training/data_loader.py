@@ -9,7 +9,6 @@ from typing import Any
 import torch
 from allennlp.common import Tqdm
 from allennlp.common.checks import ConfigurationError
-from allennlp.common.file_utils import CACHE_ROOT
 from allennlp.data import Batch, DataLoader, DatasetReader, Instance, Vocabulary
 from allennlp.nn.util import move_to_device
 from more_itertools import chunked, map_reduce
@@ -21,6 +20,7 @@ from mhqa_plugin.readers import QuestionReader
 from mhqa_plugin.retrieval import BreadthFirstRetriever
 from mhqa_plugin.scoring import score_question
 from mhqa_plugin.scoring.selection import score_selection
+from mhqa_plugin.stored.cache_folder import PREPROCESSING, cache_root
 from mhqa_plugin.training.mixture import check_weights, interleaved, weighted_places
 from mhqa_plugin.training.preparation import Packed, pack, prepare_examples, unpack
 from mhqa_plugin.training.question_writer import QuestionWriter
@@ -28,7 +28,6 @@ from mhqa_plugin.training.variants import Variants, derived_from
 
 # Batches are cut from pools of this many, each sorted by length.
 _BATCHES_PER_POOL = 50
-CACHE_FILE = CACHE_ROOT / "mhqa" / "preprocessing.sqlite"
 
 
 @DataLoader.register("mhqa")
@@ -76,7 +75,10 @@ class QuestionDataLoader(DataLoader):
         self._hold_out = hold_out
         self._keep_order = keep_order
         self._num_workers = num_workers
-        self._cache_file = CACHE_FILE if cache else None
+        self._cache_file = None
+        if cache:
+            own = reader.retriever and reader.retriever.results_file()
+            self._cache_file = own or cache_root() / PREPROCESSING
         self._training = False
         self._rank, self._world_size = 0, 1
         self._device: torch.device | None = None

@@ -4,14 +4,15 @@ AllenNLP's `from_archive` leaves only a path in the config, and the tokenizer in
 """
 
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from allennlp.common.checks import ConfigurationError
 from allennlp.models import Model, load_archive
 
-from mhqa_plugin import bundle
 from mhqa_plugin.models.base import QuestionModel
+from mhqa_plugin.stored import bundle
 from mhqa_plugin.stored.opening import opened, stored_config
 
 Config = dict[str, Any]
@@ -20,11 +21,21 @@ Config = dict[str, Any]
 _OF_THE_OLD_DATA = ("max_instances", "skip_bad_records", "retriever")
 
 
-def spell_out(config: Config) -> None:
-    """In place. Other keys beside `type: "from_archive"` are laid over the archive's own."""
+def spell_out(config: Config, pinned: Callable[[str], str]) -> None:
+    """In place. Other keys beside `type: "from_archive"` are laid over the archive's own.
+
+    `pinned` gives the name of a model to start from that will not change during the run.
+    """
     model = config.get("model")
     if not isinstance(model, dict):
         return
+    for holder, key in (
+        (model, "archive_file"),
+        (model, "start_from"),
+        (model.get("encoder"), "squad_archive"),
+    ):
+        if isinstance(holder, dict) and isinstance(holder.get(key), str):
+            holder[key] = pinned(holder[key])
     if _is_from_archive(model) and (old := _ours(model.get("archive_file"))):
         start = model["archive_file"]
         config["model"] = model = _laid_over(old["model"], model)

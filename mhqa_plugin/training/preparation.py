@@ -1,6 +1,5 @@
 """Prepares a file's examples once, in worker processes if asked, and keeps them packed."""
 
-import multiprocessing
 import pickle
 import zlib
 from collections.abc import Iterable, Iterator
@@ -12,6 +11,7 @@ from more_itertools import chunked
 from mhqa_plugin.readers import QuestionReader
 from mhqa_plugin.readers.base import SELECTION_BLOCK
 from mhqa_plugin.selection import Selection
+from mhqa_plugin.workers import map_in_workers
 
 
 def pack(value: Any) -> bytes:
@@ -29,7 +29,6 @@ class Packed(NamedTuple):
 
 
 _Task = tuple[list[bytes], list[Selection] | None, bool]
-_worker_reader: QuestionReader
 
 
 def _prepare_block(reader: QuestionReader, task: _Task) -> list[Packed]:
@@ -38,15 +37,6 @@ def _prepare_block(reader: QuestionReader, task: _Task) -> list[Packed]:
     pairs = zip(questions, selections or reader.select(questions, training), strict=True)
     examples = (reader.prepare(question, selection, training) for question, selection in pairs)
     return [Packed(example.num_tokens, pack(example)) for example in examples]
-
-
-def _start_worker(reader: QuestionReader) -> None:
-    global _worker_reader
-    _worker_reader = reader
-
-
-def _prepare_in_worker(task: _Task) -> list[Packed]:
-    return _prepare_block(_worker_reader, task)
 
 
 def prepare_examples(
@@ -65,5 +55,4 @@ def prepare_examples(
 
     if num_workers == 0:
         return collect(_prepare_block(reader, task) for task in tasks())
-    with multiprocessing.get_context("fork").Pool(num_workers, _start_worker, (reader,)) as pool:
-        return collect(pool.imap(_prepare_in_worker, tasks()))
+    return collect(map_in_workers(_prepare_block, reader, tasks(), num_workers))

@@ -62,14 +62,18 @@ class QuestionWriter(FromParams):
     @cached_property
     def _writer(self) -> tuple[Any, Any]:
         name = self._names[0]
-        model = AutoModelForSeq2SeqLM.from_pretrained(name, dtype=torch.float32)
-        return AutoTokenizer.from_pretrained(name), model
+        model = AutoModelForSeq2SeqLM.from_pretrained(
+            name, trust_remote_code=False, dtype=torch.float32
+        )
+        return AutoTokenizer.from_pretrained(name, trust_remote_code=False), model
 
     @cached_property
     def _answerer(self) -> tuple[Any, Any]:
         name = self._names[1]
-        model = AutoModelForQuestionAnswering.from_pretrained(name, dtype=torch.float32)
-        return AutoTokenizer.from_pretrained(name), model
+        model = AutoModelForQuestionAnswering.from_pretrained(
+            name, trust_remote_code=False, dtype=torch.float32
+        )
+        return AutoTokenizer.from_pretrained(name, trust_remote_code=False), model
 
     def write(
         self, questions: list[Question], randoms: list[Random], cache: ResultCache

@@ -14,8 +14,8 @@ from mhqa_plugin.cache import ResultCache
 from mhqa_plugin.corpus import Paragraph, Question
 from mhqa_plugin.corpus.derived import Deriver, Step
 from mhqa_plugin.retrieval import BreadthFirstRetriever, Retriever
+from mhqa_plugin.retrieval.corpora import update_index
 from mhqa_plugin.retrieval.fitting import write_pooled
-from mhqa_plugin.retrieval.indexing import update_index
 from mhqa_plugin.training.preparation import unpack
 from mhqa_plugin.training.question_writer import QuestionWriter
 

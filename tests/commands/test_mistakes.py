@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from mhqa_plugin.corpus.files import replacing
+from mhqa_plugin.stored.atomic import replacing
 from tests.helpers import DATA, ROOT, predict, record, succeed, write_lines
 
 CONFIG, DEV = ROOT / "fixtures/hotpot_bfr.jsonnet", DATA / "hotpot_dev.json"
@@ -33,12 +33,14 @@ def test_a_selector_refuses_to_train_without_evidence(selector_archive, cli, tmp
     )
 
 
-def test_misspelt_titles_and_the_sample_as_validation_are_pointed_out(tmp_path):
+def test_misspelt_titles_are_pointed_out_and_the_sample_validates_no_other_data(tmp_path):
     data = write_lines(tmp_path / "own.jsonl", [record(supporting_facts=[["mozart", 1]])])
     overrides = json.dumps({"train_data_path": str(data)})
     result = succeed("train", CONFIG, "-s", tmp_path / "run", "-o", overrides)
     assert "name a supporting title that their context lacks" in result.out
-    assert "Validation uses the embedded sample" in result.err
+    assert "The embedded sample cannot validate other data" in result.err
+    assert "validation_f1" not in (tmp_path / "run" / "metrics.json").read_text()
+    succeed("train", CONFIG, "-s", tmp_path / "run", "-o", overrides, "--recover")
 
 
 def test_force_spares_the_old_run_when_the_data_is_bad(cli, tmp_path):

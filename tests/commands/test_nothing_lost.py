@@ -3,13 +3,10 @@ import shutil
 
 import pytest
 
+from tests.disk import content
 from tests.helpers import DATA, ROOT, cli, succeed
 
 CONFIG = ROOT / "fixtures/hotpot_bfr.jsonnet"
-
-
-def content(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 def test_force_does_not_delete_a_folder_that_was_never_a_run(tmp_path):

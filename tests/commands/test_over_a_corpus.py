@@ -1,4 +1,5 @@
 import json
+import multiprocessing
 import shutil
 from unittest import mock
 
@@ -8,6 +9,7 @@ from mhqa_plugin import load
 from mhqa_plugin.retrieval import BreadthFirstRetriever
 from mhqa_plugin.retrieval.fitting import write_pooled
 from tests import helpers
+from tests.disk import run_unprivileged
 from tests.helpers import DATA, ROOT, assert_close, cli, predict, sample, succeed, write_lines
 
 FOLDER, QUESTIONS = ROOT / "fixtures" / "documents", DATA / "folder_questions.jsonl"
@@ -81,13 +83,31 @@ def test_labels_and_given_paragraphs_do_not_reach_retrieval(archive, tmp_path):
     assert_close(*(predict(archive("multi_hop"), path, "--corpus", corpus) for path in files))
 
 
-def test_no_output_replaces_a_document(archive, tmp_path):
-    document = shutil.copytree(FOLDER, tmp_path / "docs") / "people" / "leave.md"
-    given = (archive("multi_hop"), QUESTIONS, "--corpus", tmp_path / "docs")
-    for command in (["predict"], ["evaluate"], ["mhqa", "explain"]):
-        flag = "-o" if "explain" in command else "--output-file"
-        assert "is also an input" in cli(*command, *given, flag, document).err
-    assert "twenty weeks" in document.read_text()
+@pytest.mark.parametrize("typo", ["document", "my documnts", "documents/peple/"])
+def test_a_mistyped_folder_is_not_taken_for_the_question(typo, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("documents/people", "my documents"):
+        (tmp_path / name).mkdir(parents=True)
+    assert "no such file or folder. Did you mean" in cli("mhqa", "ask", FOLDER, typo).err
+
+
+def test_a_pipe_gets_utf_8_whatever_the_code_page(archive, tmp_path):
+    (tmp_path / "a.txt").write_text("Lech Wałęsa led the union.", encoding="utf-8")
+    asking = "mhqa", "ask", tmp_path, "who led the union", "--model", archive("multi_hop")
+    assert "Wałęsa" in run_unprivileged(*asking, env={"PYTHONIOENCODING": "cp1252"}).out
+
+
+def test_workers_are_spawned_where_there_is_no_fork(archive, monkeypatch):
+    given = archive("multi_hop"), QUESTIONS, "--corpus", FOLDER
+    expected, start = predict(*given), multiprocessing.get_context
+
+    def without_fork(method=None):
+        assert method != "fork"
+        return start(method)
+
+    monkeypatch.setattr(multiprocessing, "get_all_start_methods", lambda: ["spawn"])
+    monkeypatch.setattr(multiprocessing, "get_context", without_fork)
+    assert_close(predict(*given, "--workers", 1), expected)
 
 
 def test_explain(archive, tmp_path):

@@ -5,8 +5,8 @@ import time
 import pytest
 
 from mhqa_plugin.corpus import Question, limits, read_entries, read_questions
-from mhqa_plugin.corpus.files import replacing
 from mhqa_plugin.errors import InputError
+from mhqa_plugin.stored.atomic import replacing
 from tests.helpers import DATA, record, write_lines
 
 BAD_LINES = {

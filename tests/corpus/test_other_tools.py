@@ -236,3 +236,17 @@ def test_a_file_that_fits_no_layout_gets_one_message(lines, message, tmp_path):
 def test_a_stray_line_before_json_lines_costs_only_itself(tmp_path):
     error, question = read_entries(write_lines(tmp_path / "data", ["# saved on Monday", record()]))
     assert "Not valid JSON at line 1" in str(error) and question.id == "r1"
+
+
+def test_nested_columns_are_read_across_row_groups(tmp_path):
+    """As the hub keeps HotpotQA."""
+    rows = [
+        {
+            "question": f"Who is {n}?",
+            "context": {"title": [f"T{n}"], "sentences": [[f"It is {n}.", " So it is."]]},
+        }
+        for n in range(2100)
+    ]
+    parquet.write_table(pyarrow.Table.from_pylist(rows), tmp_path / "data", row_group_size=1000)
+    titles = [question.paragraphs[0].title for question in read_questions(tmp_path / "data")]
+    assert titles == [f"T{n}" for n in range(2100)]

@@ -5,6 +5,8 @@ import json
 import os
 import re
 import tarfile
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from random import Random
 
@@ -12,7 +14,14 @@ import pyarrow
 import pytest
 from pyarrow import parquet
 
-from mhqa_plugin.documents import Unreadable, formats, passage_files, read_passages, word_files
+from mhqa_plugin.documents import (
+    Unreadable,
+    formats,
+    passage_files,
+    pdf_files,
+    read_passages,
+    word_files,
+)
 from mhqa_plugin.documents.cutting import PASSAGE_CHARACTERS
 from tests.documents import files
 from tests.helpers import ROOT
@@ -333,3 +342,20 @@ def test_real_documents():
         for wanted in case["contains"]:
             assert says(re.findall(r"\w+", text), re.findall(r"\w+", wanted)), wanted
         assert not [unwanted for unwanted in case["lacks"] if unwanted in text]
+
+
+def test_pdfium_is_never_entered_by_two_threads(tmp_path, monkeypatch):
+    (path := tmp_path / "a.pdf").write_bytes(files.pdf(["A note on rope."]))
+    inside, lines, counts = [], pdf_files._lines, []
+
+    def slowly(*args):
+        inside.append(1)
+        time.sleep(0.02)
+        counts.append(len(inside))
+        inside.pop()
+        return lines(*args)
+
+    monkeypatch.setattr(pdf_files, "_lines", slowly)
+    with ThreadPoolExecutor(4) as threads:
+        assert all(threads.map(lambda _: list(read_passages(path)), range(4)))
+    assert counts == [1] * 4

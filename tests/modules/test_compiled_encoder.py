@@ -3,6 +3,8 @@
 import multiprocessing
 import os
 import shutil
+import subprocess
+import sys
 from random import Random
 
 import pytest
@@ -14,15 +16,15 @@ from mhqa_plugin.modules import Encoder, bert_graph, smoothing
 from mhqa_plugin.modules.compiled_encoder import CompiledEncoder, Shape
 from mhqa_plugin.predictors import QuestionPredictor
 from mhqa_plugin.readers import WikiHopReader
-from tests.helpers import DATA, assert_close, batch_of, predict, sample, succeed
+from tests.helpers import DATA, ROOT, assert_close, batch_of, predict, sample, succeed
 
 ON = {"model.compiled": True}
 
 
 @pytest.fixture(autouse=True)
 def graphs(tmp_path, monkeypatch):
-    monkeypatch.setattr(compiling, "GRAPHS", tmp_path / "graphs")
-    return tmp_path / "graphs"
+    monkeypatch.setenv("ALLENNLP_CACHE_ROOT", str(tmp_path))
+    return tmp_path / "mhqa" / "graphs"
 
 
 @pytest.mark.parametrize("int8", [False, True])
@@ -195,3 +197,24 @@ def test_what_a_killed_conversion_left_is_removed(archive, graphs):
     os.utime(left, (0, 0))
     load(archive("hotpot_bfr"), overrides=ON)
     assert not left.parent.exists()
+
+
+@pytest.mark.parametrize("name", ["modules/adapters.py", "stored/weights.py"])
+def test_the_key_covers_the_code_that_merges_adapters(name, tmp_path):
+    package = shutil.copytree(
+        ROOT / "mhqa_plugin", tmp_path / "mhqa_plugin", ignore=shutil.ignore_patterns("ready")
+    )
+    script = "from mhqa_plugin.cache import digest_of_code; print(digest_of_code())"
+    digests = set()
+    for _ in range(2):
+        digests.add(subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path))
+        with (package / name).open("a") as source:
+            source.write("# Changed.\n")
+    assert len(digests) == 2
+
+
+def test_other_code_converts_anew(archive, graphs, monkeypatch):
+    load(archive("multi_hop"), int8=True)
+    monkeypatch.setattr(compiling, "digest_of_code", lambda: "other")
+    load(archive("multi_hop"), int8=True)
+    assert len(list(graphs.iterdir())) == 2

@@ -6,7 +6,7 @@ import pytest
 
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.retrieval import Bm25Retriever, Index
-from mhqa_plugin.retrieval.indexing import open_corpus, update_index
+from mhqa_plugin.retrieval.corpora import open_corpus, update_index
 from tests.helpers import ROOT
 
 DOCS = ROOT / "fixtures" / "documents"
@@ -66,8 +66,8 @@ def test_its_size_has_a_limit(folder, monkeypatch):
         Index(folder)
 
 
-def test_a_damaged_index_in_the_cache_is_made_anew(tmp_path, caplog):
-    size = open_corpus([DOCS], tmp_path).size
-    next(tmp_path.glob("*/*.store")).write_bytes(b"x")
-    assert open_corpus([DOCS], tmp_path).size == size
+def test_a_damaged_index_in_the_cache_is_made_anew(cache, caplog):
+    size = open_corpus([DOCS]).size
+    next(cache.glob("indexes/*/*.store")).write_bytes(b"x")
+    assert open_corpus([DOCS]).size == size
     assert "made anew" in caplog.text

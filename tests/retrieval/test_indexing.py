@@ -16,8 +16,8 @@ from filelock import FileLock
 from mhqa_plugin.documents import list_files
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.retrieval import BreadthFirstRetriever, Index, indexing
+from mhqa_plugin.retrieval.corpora import open_corpus, update_index
 from mhqa_plugin.retrieval.index import FORMAT_VERSION
-from mhqa_plugin.retrieval.indexing import open_corpus, update_index
 from mhqa_plugin.retrieval.terms import terms_of
 from tests.helpers import ROOT
 
@@ -36,7 +36,7 @@ def folder(tmp_path):
 def opened(monkeypatch):
     names, read = [], indexing.read_passages
     monkeypatch.setattr(
-        indexing, "read_passages", lambda path, warn: names.append(path.name) or read(path, warn)
+        indexing, "read_passages", lambda path, *rest: names.append(path.name) or read(path, *rest)
     )
     return names
 
@@ -113,10 +113,10 @@ def test_after_a_kill_the_old_index_answers_and_the_next_run_finishes(docs, fold
     (docs / "b.txt").write_text("Another zebra.")
     script = f"""
 import os
-from mhqa_plugin.retrieval import indexing
+from mhqa_plugin.retrieval import corpora, indexing
 read = indexing.read_passages
-indexing.read_passages = lambda p, w: os.kill(os.getpid(), 9) if p.stem == "b" else read(p, w)
-indexing.update_index([{str(docs)!r}], {str(folder)!r})
+indexing.read_passages = lambda p, *w: os.kill(os.getpid(), 9) if p.stem == "b" else read(p, *w)
+corpora.update_index([{str(docs)!r}], {str(folder)!r})
 """
     assert subprocess.run([sys.executable, "-c", script], cwd=ROOT).returncode == -signal.SIGKILL
     assert found(folder, "team zebra") == old
@@ -155,11 +155,9 @@ def test_a_newer_or_damaged_index_is_refused(docs, folder, name, content, messag
         Index(folder)
 
 
-def test_a_folder_is_indexed_in_the_cache_and_never_written_to(docs, tmp_path, opened):
+def test_a_folder_is_indexed_in_the_cache_and_never_written_to(docs, cache, opened):
     before = {path: path.stat().st_mtime_ns for path in [docs, *docs.rglob("*")]}
-    assert (
-        open_corpus([docs], tmp_path / "cache").size == open_corpus([docs], tmp_path / "cache").size
-    )
+    assert open_corpus([docs]).size == open_corpus([docs]).size
     assert len(opened) == 5
     assert {path: path.stat().st_mtime_ns for path in [docs, *docs.rglob("*")]} == before
 

@@ -67,8 +67,10 @@ def test_a_musique_pair_scores_only_if_it_is_told_apart(tmp_path):
     succeed("mhqa", "export", tmp_path / "lines.jsonl", tmp_path / "board", "--dataset", "musique")
     board = list(map(json.loads, (tmp_path / "board").read_text().splitlines()))
     assert [row["predicted_answerable"] for row in board] == [*said["a"], *said["b"], *said["c"]]
-    for found in (scores, scored(tmp_path, board, gold)):
-        assert {name: found[name] for name in expected} == pytest.approx(expected)
+    assert {row["predicted_answer"] for row in board} == {"Ada"}
+    # The leaderboard also scores the guess where the model abstained.
+    for found, f1 in ((scores, 4 / 9), (scored(tmp_path, board, gold), 6 / 9)):
+        assert {name: found[name] for name in expected} == pytest.approx(expected | {"f1": f1})
 
 
 @pytest.mark.parametrize("seed", range(5))

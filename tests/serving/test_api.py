@@ -15,7 +15,6 @@ from hypothesis import HealthCheck, given, settings
 from mhqa_plugin.corpus import parse_record
 from mhqa_plugin.readers import MultiHopReader
 from mhqa_plugin.selection import BeamSelector
-from mhqa_plugin.serving import service
 from mhqa_plugin.serving.feedback import as_record
 from mhqa_plugin.serving.schemas import Feedback
 from tests.helpers import ROOT, TINY, assert_close, cli, predict, succeed, write_lines
@@ -103,7 +102,7 @@ def test_a_token(archive, tmp_path):
         (["--host", "0.0.0.0"], "needs a token"),
         (["--port", 10**6], "Cannot listen"),
         (["--feedback", DOCS / "said.jsonl"], "among the documents"),
-        (["--feedback", ROOT / "README.md"], "not a plain file of JSON lines"),
+        (["--feedback", ROOT / "README.md"], "not a plain file of feedback"),
     ],
 )
 def test_what_it_will_not_start_with(flags, cause):
@@ -141,15 +140,14 @@ def test_a_full_queue_is_refused_at_once_and_a_fault_stays_with_its_question(arc
             first = clients.submit(ask, server)
             entered.wait(10)
             waiting = [clients.submit(ask, server, {"question": q}) for q in ("Fail?", "Who?")]
-            wait_for(server.service._jobs.full)
+            wait_for(lambda: len(server.service._jobs) == 2)
             assert ask(server).headers["Retry-After"] == "1"
             assert requests.get(server.url, {"q": "Who?"}).status_code == 429
             free.set()
             assert [job.result().status_code for job in (first, *waiting)] == [200, 500, 200]
 
 
-def test_edits_show_without_a_restart(archive, tmp_path, monkeypatch):
-    monkeypatch.setattr(service, "_SECONDS_BETWEEN_LOOKS", 0.05)
+def test_edits_show_without_a_restart(archive, tmp_path):
     with serving(archive("multi_hop"), tmp_path) as server:
 
         def sources():

@@ -24,8 +24,7 @@ DEV = DATA / "hotpot_dev.json"
 
 @pytest.fixture
 def hub(tmp_path, monkeypatch):
-    monkeypatch.setattr("mhqa_plugin.models.compiling.GRAPHS", tmp_path / "graphs")
-    monkeypatch.setattr("allennlp.common.file_utils.CACHE_ROOT", tmp_path / "allennlp")
+    monkeypatch.setenv("ALLENNLP_CACHE_ROOT", str(tmp_path / "allennlp"))
     with serving(tmp_path / "hub", monkeypatch) as running:
         yield running
 

@@ -14,6 +14,7 @@ from contextvars import ContextVar
 from pathlib import Path
 
 from mhqa_plugin.errors import InputError
+from mhqa_plugin.stored.members import RUN_WEIGHTS
 
 FOLDER = "mhqa"
 # 2 added reader options that the first release would not know; 3, adapters and saved folders.
@@ -34,6 +35,11 @@ def sealed(names: set[str]) -> Iterator[None]:
         _SEALED.reset(token)
 
 
+def part_name(kind: str, source: str) -> str:
+    """Keyed by source, so that an override at prediction time never meets the old files."""
+    return f"{kind}-{hashlib.sha256(source.encode()).hexdigest()[:12]}"
+
+
 @contextmanager
 def bundled(
     serialization_dir: str | None,
@@ -46,15 +52,14 @@ def bundled(
 
     Read all that you need inside the block: an extracted archive is deleted once it has loaded.
     """
-    # Keyed by source, so that an override at prediction time never meets the old files.
-    name = f"{kind}-{hashlib.sha256(source.encode()).hexdigest()[:12]}"
+    name = part_name(kind, source)
     folder = open_bundle(serialization_dir) / name if serialization_dir else None
     loading = _SEALED.get()
     is_inside = folder is not None and folder.exists()
     if loading and source in loading and not (is_inside or is_shipped):
         raise InputError(f"The model lacks its own copy of the {kind} {source!r}.")
     # A trained run takes nothing more in, or it would go on serving an override's first version.
-    if folder is None or (not is_inside and (loading or any(folder.parents[1].glob("*.th")))):
+    if folder is None or (not is_inside and (loading or _is_trained(folder.parents[1]))):
         with tempfile.TemporaryDirectory() as scratch:
             write(Path(scratch))
             yield Path(scratch)
@@ -70,6 +75,10 @@ def bundled(
                 if not folder.exists():  # Otherwise another worker was first.
                     raise
     yield folder
+
+
+def _is_trained(run: Path) -> bool:
+    return any(RUN_WEIGHTS.fullmatch(path.name) for path in run.glob("*.th"))
 
 
 def open_bundle(serialization_dir: str) -> Path:

@@ -1,0 +1,59 @@
+"""Writes a file whole or not at all."""
+
+import errno
+import gzip
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TextIO
+
+_STREAMS = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/")
+
+
+def is_stream(path: str | os.PathLike[str]) -> bool:
+    """/dev/stdout looks like a plain file when it is redirected to one."""
+    is_special = os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
+    return is_special or os.fspath(path).startswith(_STREAMS)
+
+
+@contextmanager
+def draft_of(path: str | os.PathLike[str], like: Path | None = None) -> Iterator[Path]:
+    """Yields a file to write, which takes the place of `path` if the block ends without an error.
+
+    It has the permissions of `like`, or of the file that it replaces, or else the umask's.
+    """
+    target = Path(path).resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".{secrets.token_hex(8)}.part")
+    try:
+        if target.exists() and not os.access(target, os.W_OK) and like is None:
+            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
+        draft.touch()
+        if (like := like or target).exists():
+            shutil.copymode(like, draft)
+        yield draft
+        with draft.open("ab") as stream:
+            os.fsync(stream.fileno())
+        draft.replace(target)
+    except OSError as error:
+        if error.errno and str(error.filename or draft) == str(draft):
+            raise OSError(error.errno, error.strerror, os.fspath(path)) from error
+        raise
+    finally:
+        if draft.exists():
+            draft.unlink()
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[TextIO]:
+    """Opens a draft of `path` for text, which is gzipped if the name ends in `.gz`."""
+    if is_stream(path):
+        with open(path, "a", encoding="utf-8") as device:
+            yield device
+        return
+    opener: Any = gzip.open if Path(path).suffix == ".gz" else open
+    with draft_of(path) as draft, opener(draft, "wt", encoding="utf-8") as stream:
+        yield stream
