@@ -4,6 +4,7 @@ import json
 import sys
 from argparse import ArgumentParser, Namespace
 from functools import partial
+from pathlib import Path
 
 from mhqa_plugin.commands.common import add_ignore_options, report_faults
 from mhqa_plugin.documents import Unreadable, list_files, read_passages
@@ -27,8 +28,9 @@ def run(args: Namespace) -> None:
     report_faults(listing.skipped)
     report_faults({name: f"ignored, as {why}" for name, why in sorted(listing.ignored.items())})
     for name, path in listing.files.items():
+        warn = partial(_report, name)
         try:
-            for passage in read_passages(path, partial(_report, name), listing.is_strict(name)):
+            for passage in read_passages(Path(path), warn, listing.is_strict(name)):
                 print(json.dumps({**passage.citation(name), "links": passage.links}, default=str))
                 count += 1
             read += 1

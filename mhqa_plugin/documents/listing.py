@@ -27,7 +27,7 @@ HIDDEN = (".", "~$")
 class Listing:
     """Files and folders go by the names under which they are cited."""
 
-    files: dict[str, Path] = field(default_factory=dict)
+    files: dict[str, str] = field(default_factory=dict)
     # Those of `files` that the user named themselves.
     named: set[str] = field(default_factory=set)
     # With the reason: what cannot be read, and what the rules leave out. A folder counts once.
@@ -47,7 +47,7 @@ class Listing:
         elif not is_known(os.path.basename(path)):
             self.skipped[name] = "its format is not one that we read"
         else:
-            self.files[name] = Path(path)
+            self.files[name] = path
 
 
 def is_index(path: str | os.PathLike[str]) -> bool:

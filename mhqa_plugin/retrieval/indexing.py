@@ -3,21 +3,23 @@
 import hashlib
 import json
 import os
+import pickle
 import secrets
 import shutil
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, groupby
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
 from typing import Any
 
 import tantivy
 from filelock import FileLock, Timeout
+from more_itertools import chunked
 from tqdm import tqdm
 
-from mhqa_plugin.documents import Listing, Passage, Unreadable, read_passages
+from mhqa_plugin.documents import Listing, Unreadable, read_passages
 from mhqa_plugin.documents.listing import INDEX_MARK, is_index
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.retrieval.index import FORMAT_VERSION, MANIFEST, META, Entry, FileState, Index
@@ -27,7 +29,9 @@ from mhqa_plugin.retrieval.terms import anchor_key, names_of, normal
 LOCK = "writer.lock"
 # Each update joins smaller segments, so that they do not pile up.
 _SMALL_SEGMENT = 1000
-_SPOOL_BYTES = 50 * 10**6
+_CHUNK, _SPOOL_BYTES = 1000, 50 * 10**6
+
+_File = tuple[int, Iterator[tantivy.Document]]
 
 
 @dataclass(frozen=True)
@@ -77,17 +81,17 @@ def sole_writer(folder: Path, wait: bool) -> Iterator[None]:
         raise InputError(f"{folder}: another process is writing this index. Try later.") from None
 
 
-def _stamp(path: Path, is_strict: bool) -> str:
-    found = path.stat()
+def _stamp(path: str, is_strict: bool) -> str:
+    found = os.stat(path)
     times = f"{found.st_mtime_ns} {found.st_ctime_ns}"
-    return f"{path.name!a} {found.st_size} {times} {found.st_ino}{'!' * is_strict}"
+    return f"{os.path.basename(path)!a} {found.st_size} {times} {found.st_ino}{'!' * is_strict}"
 
 
-def _key(path: Path, is_strict: bool) -> str:
+def _key(path: str, is_strict: bool) -> str:
     """Covers all that a file's passages depend on."""
-    with path.open("rb") as stream:
+    with open(path, "rb") as stream:
         digest = hashlib.file_digest(stream, "sha256")
-    digest.update(os.fsencode(path.name) + b"/" * is_strict)
+    digest.update(os.fsencode(os.path.basename(path)) + b"/" * is_strict)
     return digest.hexdigest()[:20]
 
 
@@ -101,7 +105,7 @@ def _document(entry: Entry) -> tantivy.Document:
         document.add_text("names", name)
     above = dict.fromkeys([passage.title or "", *passage.headings])
     document.add_text("text", normal(" ".join([*above, passage.text])))
-    document.add_bytes("stored", json.dumps([entry.id, vars(passage)]).encode())
+    document.add_bytes("stored", json.dumps([entry.id, vars(passage)], default=str).encode())
     return document
 
 
@@ -122,16 +126,15 @@ def _states(listing: Listing, old: dict[str, FileState]) -> dict[str, FileState]
     return states
 
 
-def _read(path: Path, state: FileState, is_strict: bool, spool: Any, bar: tqdm) -> FileState:
+def _read(path: str, state: FileState, is_strict: bool, spool: Any, bar: tqdm) -> FileState:
     """Into the spool, since a file may fail or change when much of it has been read."""
     count, faults = 0, list[str]()
     try:
-        for count, passage in enumerate(read_passages(path, faults.append, is_strict), 1):
-            spool.write(json.dumps(vars(passage), default=str).encode() + b"\n")
-            if count % 1000 == 0:
+        for passages in chunked(read_passages(Path(path), faults.append, is_strict), _CHUNK):
+            pickle.dump(passages, spool)
+            if (count := count + len(passages)) > _CHUNK:
                 bar.set_postfix_str(f"{count:,} passages of this file")
     except Unreadable as error:
-        spool.truncate(0)
         count, faults = 0, [str(error)]
         state = state._replace(stamp="") if error.may_pass else state
     try:
@@ -143,7 +146,7 @@ def _read(path: Path, state: FileState, is_strict: bool, spool: Any, bar: tqdm) 
     return state._replace(passages=count, fault="; ".join(faults))
 
 
-def _new_entries(listing: Listing, states: dict[str, FileState], scratch: Path) -> Iterator[Entry]:
+def _new_files(listing: Listing, states: dict[str, FileState], scratch: Path) -> Iterator[_File]:
     """Reads each file that is still to be read, and completes its state."""
     read: dict[str, FileState] = {}
     new = [name for name, state in states.items() if state.passages < 0]
@@ -155,26 +158,29 @@ def _new_entries(listing: Listing, states: dict[str, FileState], scratch: Path) 
             state = _read(listing.files[name], states[name], listing.is_strict(name), spool, bar)
             states[name] = read[state.key] = state
             spool.seek(0)
-            for number, line in enumerate(spool):
-                yield Entry(f"{state.key}:{number}", Passage(**json.loads(line)))
+            passages = (p for _ in range(0, state.passages, _CHUNK) for p in pickle.load(spool))
+            entries = (Entry(f"{state.key}:{number}", p) for number, p in enumerate(passages))
+            if state.passages:
+                yield state.passages, map(_document, entries)
 
 
 def _rewrite(old: Index, listing: Listing, states: dict[str, FileState], may_empty: bool) -> None:
-    kept_keys = {state.key for state in states.values() if state.passages > 0}
-    stale = old.segments_with({state.key for state in old.files.values()} - kept_keys)
+    sizes = {state.key: state.passages for state in states.values() if state.passages > 0}
+    stale = old.segments_with({state.key for state in old.files.values()} - sizes.keys())
     stale |= {
         number
         for number, segment in enumerate(old.segments)
         if segment["deletes"] or segment["max_doc"] < _SMALL_SEGMENT
     }
     stale.add(old.manifest_segment)
-    survivors = (entry for entry in old.entries_in(stale) if entry.file_key in kept_keys)
+    by_file = groupby(old.entries_in(stale), lambda entry: entry.file_key)
+    survivors = ((sizes[key], map(_document, own)) for key, own in by_file if key in sizes)
     with drafting(old.folder) as draft:
-        draft.write(map(_document, chain(survivors, _new_entries(listing, states, draft.folder))))
+        draft.write(chain(survivors, _new_files(listing, states, draft.folder)))
         if not (may_empty or any(state.passages for state in states.values())):
             faults = listing.skipped | {name: state.fault for name, state in states.items()}
             raise NothingToIndex(faults, len(listing.ignored))
-        draft.write([tantivy.Document(id=MANIFEST, stored=json.dumps(states).encode())])
+        draft.write([(1, [tantivy.Document(id=MANIFEST, stored=json.dumps(states).encode())])])
         draft.publish([part for number, part in enumerate(old.segments) if number not in stale])
 
 

@@ -10,7 +10,6 @@ import re
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 from typing import Any
@@ -24,9 +23,9 @@ from mhqa_plugin.retrieval.terms import ANALYZER
 from mhqa_plugin.stored.atomic import draft_of
 
 _HEAP_BYTES = 400 * 10**6
-# A segment takes so many passages, or this share of those before it if that is more. Small ones
-# make an edit cheap, and few make a search so.
-_SEGMENT_SIZE, _SEGMENT_SHARE = 5000, 0.25
+# A segment takes whole files, up to so many passages or this share of those before it, whichever is
+# more. Small segments make an edit cheap, and few make a search so.
+_SEGMENT_SIZE, _SEGMENT_SHARE = 5000, 0.5
 _DRAFT = ".draft-"
 _SEGMENT_FILE = re.compile(r"([0-9a-f]{32})\.(?:idx|pos|term|store|fast|fieldnorm|\d+\.del)")
 # What a killed run leaves, and the list of files that only tantivy's own writer needs.
@@ -41,11 +40,20 @@ class Draft:
         self._meta: dict[str, Any] = {}
         self._segments: list[Segment] = []
 
-    def write(self, documents: Iterable[tantivy.Document]) -> None:
-        waiting = peekable(documents)
+    def write(self, files: Iterable[tuple[int, Iterable[tantivy.Document]]]) -> None:
+        """Takes the number of each file's passages, and those as documents."""
+        waiting = peekable(files)
+
+        def one_segment(room: float) -> Iterator[tantivy.Document]:
+            while True:
+                count, documents = next(waiting)
+                yield from documents
+                if not waiting or waiting.peek()[0] > (room := room - count):
+                    return
+
         while waiting:
             written = sum(segment["max_doc"] for segment in self._segments)
-            self._write_segment(islice(waiting, max(_SEGMENT_SIZE, int(_SEGMENT_SHARE * written))))
+            self._write_segment(one_segment(max(_SEGMENT_SIZE, _SEGMENT_SHARE * written)))
 
     def _write_segment(self, documents: Iterator[tantivy.Document]) -> None:
         """As an index of its own, so that tantivy merges it with no other."""

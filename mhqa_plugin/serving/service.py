@@ -89,14 +89,24 @@ class Service:
         if job.record.get("paragraphs") is None:
             return self._retriever.fill([parse_record(job.record, None, "1", False, False)])[0]
         question = self._predictor.parse(job.record)
-        if job.size > self._max_tokens:  # No token is shorter than a byte.
-            (example,) = self._predictor.reader.examples([question])
-            if example.num_tokens > self._max_tokens:
-                raise TooCostly(
-                    f"The model would read {example.num_tokens:,} tokens of these paragraphs, and "
-                    f"this server's limit is {self._max_tokens:,}. Send shorter ones."
-                )
+        # No token is shorter than a byte.
+        if job.size > self._max_tokens and self._is_too_long(question):
+            raise TooCostly(
+                f"The model would have to read too much of these paragraphs. This server's limit "
+                f"is {self._max_tokens:,} tokens, in {self._max_tokens // 6:,} sentences."
+            )
         return question
+
+    def _is_too_long(self, question: Question) -> bool:
+        """What is far too long is not even tokenized. The graph's cost grows with its sentences."""
+        reader, limit = self._predictor.reader, self._max_tokens
+        (selection,) = reader.select([question])
+        read = [question.paragraphs[index] for index in selection.read]
+        return (
+            sum(len(paragraph.text) for paragraph in read) > 20 * limit
+            or sum(len(paragraph.sentence_spans) for paragraph in read) > limit // 6
+            or reader.prepare(question, selection).num_tokens > limit
+        )
 
     def _settle(self, jobs: list[_Job]) -> None:
         """One question's fault reaches no other."""

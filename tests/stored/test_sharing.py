@@ -66,7 +66,8 @@ def test_a_learned_selector_a_squad_stage_and_spacy_lose_their_paths(
     addition = f"""{{ epochs:: 1, encoder:: '{checkpoint("roberta")}',
         selector:: {{ type: 'cascade', archive: '{selector_archive("reranker")}' }},
         model+: {{ encoder+: {{ squad_archive: '{squad_archive}' }} }},
-        dataset_reader+: {{ recognizer: {{ type: 'spacy', model: '{stand_in_spacy_model}' }} }} }}"""
+        dataset_reader+: {{ recognizer: {{ type: 'spacy', model: '{stand_in_spacy_model}' }} }}
+    }}"""
     model = trained_once("with-parts", "fixtures/hotpot_bfr.jsonnet", addition)
     succeed("mhqa", "save", model, "-o", tmp_path / "saved")
     succeed("mhqa", "save", tmp_path / "saved", "-o", tmp_path / "again")
