@@ -6,14 +6,10 @@ This module stays light, so that `corpus` and `scoring` import without torch.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from mhqa_plugin import moved
-
 if TYPE_CHECKING:
     from mhqa_plugin.api import Answer, Answerer, Asker, Excerpt, load
 
 __all__ = ["Answer", "Answerer", "Asker", "Excerpt", "load"]
-
-moved.install()
 
 
 def __getattr__(name: str) -> Any:

@@ -202,10 +202,6 @@ def without_pruning(overrides: str | dict[str, Any], config: dict[str, Any]) -> 
     return json.dumps(given)
 
 
-def with_int8(overrides: str | dict[str, Any]) -> str:
-    return with_switches(overrides, int8=True)
-
-
 def load(
     archive: str | os.PathLike[str] = DEFAULT,
     cuda_device: int | None = -1,

@@ -27,7 +27,6 @@ def test_the_wheel_holds_all_that_training_the_report_and_asking_need(tmp_path):
     subprocess.run([*pip, "--no-compile", "--quiet", "--target", site, source], check=True)
     shutil.rmtree(source)
     script = f"""
-from mhqa_plugin.pipeline.learned_selection import CascadeSelector  # A path of the first release.
 import sys, allennlp, mhqa_plugin
 from allennlp.commands import main
 assert all(module.__file__.startswith({str(site)!r}) for module in (allennlp, mhqa_plugin))

@@ -12,11 +12,8 @@ from importlib import import_module
 from types import UnionType
 from typing import Any, Union
 
-from mhqa_plugin import moved
 from mhqa_plugin.compat.hooks import after_import
 from mhqa_plugin.stored.unpacking import unpack
-
-__getattr__ = moved.old_names(__name__)
 
 
 @after_import("allennlp.common.plugins")

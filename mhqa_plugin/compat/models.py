@@ -12,10 +12,6 @@ from mhqa_plugin.stored import bundle, trust
 from mhqa_plugin.stored.opening import opened
 
 
-class UnusableModel(InputError, RuntimeError):
-    """Also a RuntimeError, which AllenNLP raises for weights that do not fit."""
-
-
 @after_import("allennlp.models.archival")
 def load_any_kind(module: Any) -> None:
     """A ready model, or a saved folder, goes wherever an archive does."""
@@ -35,7 +31,7 @@ def load_any_kind(module: Any) -> None:
                 raise
             except Exception as error:  # Each library has its own for a damaged file.
                 cause = " ".join(f"{type(error).__name__}: {error}".split())[:400]
-                raise UnusableModel(f"{archive_file} could not be loaded: {cause}") from error
+                raise InputError(f"{archive_file} could not be loaded: {cause}") from error
 
     module.load_archive = load_archive
 

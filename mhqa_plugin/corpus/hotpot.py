@@ -2,15 +2,12 @@
 
 from dataclasses import replace
 
-from mhqa_plugin import moved
 from mhqa_plugin.corpus import fields
 from mhqa_plugin.corpus.contexts import Context, context_of
 from mhqa_plugin.corpus.labels import labels_of
 from mhqa_plugin.corpus.layouts import QUESTION_KEYS
 from mhqa_plugin.corpus.question import Question
 from mhqa_plugin.corpus.steps import steps_of
-
-__getattr__ = moved.old_names(__name__)
 
 
 def parse_spans(record: fields.Record, record_id: str, dataset: str) -> tuple[Question, Context]:

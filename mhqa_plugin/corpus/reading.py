@@ -7,7 +7,6 @@ from functools import partial
 from itertools import chain, count
 from typing import Any
 
-from mhqa_plugin import moved
 from mhqa_plugin.corpus import fields
 from mhqa_plugin.corpus.files import file_values
 from mhqa_plugin.corpus.nesting import single_records
@@ -16,7 +15,6 @@ from mhqa_plugin.corpus.records import WrongDataset, parse_record
 from mhqa_plugin.corpus.sources import Source, resolve
 from mhqa_plugin.errors import InputError, RecordError
 
-__getattr__ = moved.old_names(__name__)
 logger = logging.getLogger(__name__)
 
 _MOST_WARNINGS = 10

@@ -1,6 +1,5 @@
 """Models: span answering and candidate choice."""
 
-from mhqa_plugin import moved
 from mhqa_plugin.models.base import QuestionModel
 from mhqa_plugin.models.candidate_choice import CandidateChoiceModel
 from mhqa_plugin.models.mention_choice import MentionChoiceModel
@@ -9,12 +8,8 @@ from mhqa_plugin.models.span_answering import SpanAnsweringModel
 
 __all__ = [
     "CandidateChoiceModel",
-    "ChainReranker",
     "MentionChoiceModel",
     "MultiHopModel",
-    "ParagraphClassifier",
     "QuestionModel",
     "SpanAnsweringModel",
 ]
-
-__getattr__ = moved.old_names(__name__)

@@ -23,8 +23,6 @@ def support_loss(logits: Tensor, text: TextBatch, labels: SpanLabels) -> Tensor:
 
     A gold paragraph whose sentences have no labels counts as one more: its best one is support.
     """
-    if "some_support" not in labels:
-        return binary_loss(logits, labels["support"])
     bags = text["node_to_paragraph"].masked_fill(~labels["some_support"], -1)
     best = segment_reduce(logits, bags, text["num_paragraphs"], "amax")
     is_gold = segment_reduce(torch.ones_like(bags), bags, text["num_paragraphs"], "amax")

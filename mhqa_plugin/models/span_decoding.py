@@ -70,7 +70,7 @@ class SpanDecoder(FromParams):
             scores.span_end_logits,
             text["answerable"],
         )
-        runs = text.get("token_to_run", text["token_to_node"])
+        runs = text["token_to_run"]
         first, last = best_spans(start, end, answerable, runs, self._max_answer_tokens)
 
         def at(values: Tensor, positions: Tensor) -> Tensor:

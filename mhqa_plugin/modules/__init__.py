@@ -1,6 +1,5 @@
 """The layers: encoder, bi-attention, pooling, reasoners and heads."""
 
-from mhqa_plugin import moved
 from mhqa_plugin.modules.bi_attention import BiAttention
 from mhqa_plugin.modules.encoder import Encoder
 from mhqa_plugin.modules.heads import AnswerHead, AnswerScores
@@ -16,5 +15,3 @@ __all__ = [
     "Reasoner",
     "Reasoning",
 ]
-
-__getattr__ = moved.old_names(__name__)

@@ -19,7 +19,7 @@ class TextBatch(TypedDict):
     # How many of those are each question's own, and not padding.
     window_counts: tuple[int, ...]
     # The tokens in each of those, question by question.
-    window_lengths: NotRequired[tuple[int, ...]]
+    window_lengths: tuple[int, ...]
     # Shape: (batch_size, num_nodes)
     node_to_paragraph: Tensor
     num_paragraphs: int
@@ -71,7 +71,7 @@ class SpanLabels(TypedDict):
     # Shape: (batch_size, num_nodes)
     support: Tensor
     # Marks the sentences of gold paragraphs where it is unknown which of them are support.
-    some_support: NotRequired[Tensor]
+    some_support: Tensor
     # From the `multi_hop` reader. Shape: (batch_size, num_paragraphs), and (batch_size,)
     gold: NotRequired[Tensor]
     has_answer: NotRequired[Tensor]

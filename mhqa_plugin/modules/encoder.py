@@ -148,11 +148,11 @@ class Encoder(nn.Module, Registrable):
             in_windows(text["prefix_mask"]),
             present,
         )
-        counts = text.get("window_counts", [num_windows] * batch_size)
+        counts = text["window_counts"]
         used = [row * num_windows + n for row, count in enumerate(counts) for n in range(count)]
-        lengths = text.get("window_lengths", [length] * len(used))
+        lengths = text["window_lengths"]
         if num_windows == 1 or self.is_int8:
-            lengths = [length] * len(used)
+            lengths = (length,) * len(used)
         groups = _of_like_length(dict(zip(used, lengths, strict=True)))
         recompute = num_windows > 1 and sum(lengths) > self._tokens_per_pass
         found = [

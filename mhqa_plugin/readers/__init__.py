@@ -1,6 +1,5 @@
 """DatasetReaders: tokens, offsets, labels and graph tensors."""
 
-from mhqa_plugin import moved
 from mhqa_plugin.readers.base import Example, QuestionReader
 from mhqa_plugin.readers.candidates import WikiHopReader
 from mhqa_plugin.readers.mentions import MentionReader
@@ -8,16 +7,12 @@ from mhqa_plugin.readers.multi_hop import MultiHopReader
 from mhqa_plugin.readers.spans import HotpotReader, MusiqueReader, TwoWikiReader
 
 __all__ = [
-    "ChainReader",
     "Example",
     "HotpotReader",
     "MentionReader",
     "MultiHopReader",
     "MusiqueReader",
-    "ParagraphReader",
     "QuestionReader",
     "TwoWikiReader",
     "WikiHopReader",
 ]
-
-__getattr__ = moved.old_names(__name__)

@@ -8,7 +8,6 @@ import numpy as np
 from allennlp.data import Field
 from allennlp.data.fields import MetadataField
 
-from mhqa_plugin import moved
 from mhqa_plugin.corpus import Question
 from mhqa_plugin.graphs import Graph, Node, NodeMention
 from mhqa_plugin.readers.annotation import Document, Sentence
@@ -213,6 +212,3 @@ class Reading:
         return {"id": self.question.id, "question": self.question.text}
 
     to_json = human_readable_repr
-
-
-__getattr__ = moved.old_names(__name__)

@@ -9,11 +9,9 @@ from mhqa_plugin.prediction import ScoredParts
 from mhqa_plugin.scoring import overlap
 from mhqa_plugin.scoring.overlap import NOTHING, Overlap
 
-Prediction = ScoredParts
-
 
 def _best_answer(
-    prediction: Prediction, labels: Labels, rule: Callable[[str, str], Overlap]
+    prediction: ScoredParts, labels: Labels, rule: Callable[[str, str], Overlap]
 ) -> Overlap:
     if prediction.get("answer") is None:
         return NOTHING
@@ -22,7 +20,7 @@ def _best_answer(
 
 
 def _sentence_support(
-    prediction: Prediction, facts: Iterable[Fact], fold: Callable[[str], str]
+    prediction: ScoredParts, facts: Iterable[Fact], fold: Callable[[str], str]
 ) -> Overlap:
     if prediction.get("supporting_facts") is None:
         return NOTHING
@@ -30,7 +28,9 @@ def _sentence_support(
     return overlap.set_overlap(ours, [(fold(str(name)), index) for name, index in facts])
 
 
-def _paragraph_support(prediction: Prediction, question: Question, known: bool) -> dict[str, float]:
+def _paragraph_support(
+    prediction: ScoredParts, question: Question, known: bool
+) -> dict[str, float]:
     if not (known and question.labels):
         return {}
     chosen = prediction.get("supporting_paragraphs") or []
@@ -40,7 +40,7 @@ def _paragraph_support(prediction: Prediction, question: Question, known: bool) 
     return overlap.set_overlap(chosen, gold).named("sp_")
 
 
-def _hotpot(prediction: Prediction, question: Question, labels: Labels) -> dict[str, float]:
+def _hotpot(prediction: ScoredParts, question: Question, labels: Labels) -> dict[str, float]:
     answer = _best_answer(prediction, labels, overlap.hotpot_answer)
     if labels.facts is None:
         return answer.named() | _paragraph_support(prediction, question, labels.by_paragraph)
@@ -48,7 +48,7 @@ def _hotpot(prediction: Prediction, question: Question, labels: Labels) -> dict[
     return answer.named() | support.named("sp_") | overlap.joint(answer, support).named("joint_")
 
 
-def _2wiki(prediction: Prediction, question: Question, labels: Labels) -> dict[str, float]:
+def _2wiki(prediction: ScoredParts, question: Question, labels: Labels) -> dict[str, float]:
     """Its joint figures multiply in evidence triples, which we do not predict; so none is given."""
     scores = _best_answer(prediction, labels, overlap.hotpot_answer).named()
     if labels.facts is not None:
@@ -56,18 +56,18 @@ def _2wiki(prediction: Prediction, question: Question, labels: Labels) -> dict[s
     return scores | _paragraph_support(prediction, question, labels.by_paragraph)
 
 
-def _musique(prediction: Prediction, question: Question, labels: Labels) -> dict[str, float]:
+def _musique(prediction: ScoredParts, question: Question, labels: Labels) -> dict[str, float]:
     scores = _best_answer(prediction, labels, overlap.squad_answer).named()
     is_known = bool(labels.gold if question.retrieved is None else labels.num_gold)
     return scores | _paragraph_support(prediction, question, is_known)
 
 
-def _squad(prediction: Prediction, question: Question, labels: Labels) -> dict[str, float]:
+def _squad(prediction: ScoredParts, question: Question, labels: Labels) -> dict[str, float]:
     scores = _best_answer(prediction, labels, overlap.squad_answer).named()
     return scores | _paragraph_support(prediction, question, labels.by_paragraph)
 
 
-def _wikihop(prediction: Prediction, question: Question, labels: Labels) -> dict[str, float]:
+def _wikihop(prediction: ScoredParts, question: Question, labels: Labels) -> dict[str, float]:
     return {"accuracy": float(prediction.get("answer") == labels.answers[0])}
 
 
@@ -80,7 +80,7 @@ _SCORERS = {
 }
 
 
-def score_question(prediction: Prediction, question: Question) -> dict[str, float]:
+def score_question(prediction: ScoredParts, question: Question) -> dict[str, float]:
     """Fractions by their official names; only those that the question has labels for.
 
     An unanswerable question wants the empty answer, as in SQuAD 2. MuSiQue's script leaves it out.

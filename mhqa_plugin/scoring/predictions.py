@@ -11,8 +11,7 @@ from mhqa_plugin.corpus.files import file_values
 from mhqa_plugin.corpus.labels import parse_facts
 from mhqa_plugin.corpus.sources import Source, resolve
 from mhqa_plugin.errors import InputError, RecordError
-from mhqa_plugin.prediction import StoredLine
-from mhqa_plugin.scoring.official import Prediction
+from mhqa_plugin.prediction import ScoredParts, StoredLine
 
 _OF_PASSAGE = {"title", "heading", "text"}
 
@@ -84,12 +83,12 @@ def _checked(line: Mapping[str, Any]) -> StoredLine:
     return checked
 
 
-def paired(questions: Sequence[Question], predictions: Iterable[StoredLine]) -> list[Prediction]:
+def paired(questions: Sequence[Question], predictions: Iterable[StoredLine]) -> list[ScoredParts]:
     """Each question's prediction, or {} where it has none.
 
     A question that is given twice, as in MuSiQue-Full, pairs up in order.
     """
-    waiting: dict[str, deque[Prediction]] = defaultdict(deque)
+    waiting: dict[str, deque[ScoredParts]] = defaultdict(deque)
     for prediction in predictions:
         waiting[prediction["id"]].append(prediction)
     for name, own in map_reduce(questions, lambda question: question.id).items():

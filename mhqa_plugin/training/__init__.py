@@ -1,6 +1,5 @@
 """Registered subclasses of AllenNLP's trainer, its data loader and its other parts."""
 
-from mhqa_plugin import moved
 from mhqa_plugin.training.checkpointer import SafeCheckpointer
 from mhqa_plugin.training.confidence import CalibrateConfidence
 from mhqa_plugin.training.data_loader import QuestionDataLoader
@@ -9,12 +8,9 @@ from mhqa_plugin.training.trainer import QuestionTrainer
 
 __all__ = [
     "CalibrateConfidence",
-    "CalibrateReranker",
     "FusedAdamW",
     "LinearWithWarmupShare",
     "QuestionDataLoader",
     "QuestionTrainer",
     "SafeCheckpointer",
 ]
-
-__getattr__ = moved.old_names(__name__)

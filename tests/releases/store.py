@@ -139,7 +139,6 @@ def store_the_rest(target, outputs):
     outputs["reports"] = reports(target / "hotpot_bfr.tar.gz", Path.cwd())
     outputs["pair_features"] = features()
     names = {
-        "imports": surface.imports(),
         "registered": surface.registered_names(),
         "flags": surface.flags(),
     }

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from mhqa_plugin import moved
 from mhqa_plugin.corpus import Question
 from mhqa_plugin.explain.page.marking import Piece, marked_sentence, marked_title
 from mhqa_plugin.explain.page.wording import heading
@@ -184,6 +183,3 @@ def _absent_facts(question: Question) -> list[tuple[str, int]]:
     }
     absent = (fact for fact in dict.fromkeys(question.labels.facts) if fact not in present)
     return [(heading(name), sentence) for name, sentence in absent]
-
-
-__getattr__ = moved.old_names(__name__)
