@@ -37,7 +37,7 @@ runs/best-cpu/model.tar.gz: | setup
 	$(ALLENNLP) train training_configs/hotpot_best_cpu.jsonnet -s $(@D) $(RECOVER) -o $(TRAIN_DATA)
 
 ready-base ready-tiny: ready-%: runs/ready-%/model.tar.gz
-	$(ALLENNLP) mhqa save $< --adapters -o mhqa_plugin/ready/$*
+	$(ALLENNLP) mhqa save $< --adapters -o mhqa_plugin/storage/ready/$*
 
 runs/ready-%/model.tar.gz: | setup
 	@test -d "$(MHQA_DATA)" || { echo "Set MHQA_DATA to the folder of training files." >&2; exit 1; }

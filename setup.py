@@ -72,10 +72,10 @@ setup(
     },
     package_data={
         "": ["*"],
-        "mhqa_plugin": ["ready/**/*"],
+        "mhqa_plugin.storage": ["ready/**/*"],
         "mhqa_plugin.commands": ["help/*.txt"],
         "mhqa_plugin.selection": ["weights/*.json"],
-        "mhqa_plugin.readers": ["weights/*.json"],
+        "mhqa_plugin.dataset_readers.pruning": ["weights/*.json"],
         "mhqa_plugin.retrieval": ["weights/*.json"],
     },
     include_package_data=False,

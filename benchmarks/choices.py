@@ -12,12 +12,12 @@ from allennlp.data import Batch
 
 from benchmarks import common
 from mhqa_plugin.api import load
-from mhqa_plugin.corpus import Question, read_questions
-from mhqa_plugin.learned_selection import CascadeSelector
 from mhqa_plugin.models.span_decoding import SUPPORT_RULES, SpanDecoder
 from mhqa_plugin.modules import AnswerScores
+from mhqa_plugin.records import Question, read_questions
 from mhqa_plugin.scoring import score_question
 from mhqa_plugin.selection import PairSelector, ParagraphSelector
+from mhqa_plugin.selection.learned import CascadeSelector
 
 TRAINING_CHOICES = {
     "gold": "{}",

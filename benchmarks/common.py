@@ -12,7 +12,7 @@ from allennlp.common import Params
 from allennlp.common.plugins import import_plugins
 
 from mhqa_plugin.api import load
-from mhqa_plugin.corpus import Question
+from mhqa_plugin.records import Question
 from mhqa_plugin.scoring import score_question
 from mhqa_plugin.scoring.bootstrap import interval
 

@@ -13,7 +13,7 @@ from allennlp.data import Batch, DatasetReader, Vocabulary
 from allennlp.models import Model
 
 from benchmarks import common
-from mhqa_plugin.corpus import Question, read_questions
+from mhqa_plugin.records import Question, read_questions
 
 USUAL_DOCUMENTS = 14
 

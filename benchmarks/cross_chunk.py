@@ -13,7 +13,7 @@ from random import Random
 from typing import Any
 
 from benchmarks import common
-from mhqa_plugin.corpus import parse_record
+from mhqa_plugin.records import parse_record
 
 CHAINS, LINKS, WINDOW = 4, 3, 96
 FILLER = "it is " + "in the city and " * 16 + "the river."

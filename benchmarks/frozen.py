@@ -19,10 +19,10 @@ from allennlp.common.util import prepare_environment
 from allennlp.data import DatasetReader
 
 from benchmarks import common, memoised  # noqa: F401
-from mhqa_plugin.cache import digest_of_files
-from mhqa_plugin.corpus import Question, read_questions
 from mhqa_plugin.predictors import QuestionPredictor
+from mhqa_plugin.records import Question, read_questions
 from mhqa_plugin.scoring import score_question
+from mhqa_plugin.storage.result_cache import digest_of_files
 
 BASE = """{
     frozen:: true,

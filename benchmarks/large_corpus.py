@@ -13,9 +13,9 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from benchmarks import common
+from mhqa_plugin.corpus.index.corpora import update_index
 from mhqa_plugin.corpus.text import STOP_WORDS
 from mhqa_plugin.retrieval import Bm25Retriever, BreadthFirstRetriever
-from mhqa_plugin.retrieval.corpora import update_index
 
 PER_FILE, VOCABULARY, WORDS = 10_000, 500_000, 48
 SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprtvz" for vowel in "aiou"]

@@ -6,7 +6,7 @@ from itertools import islice
 
 from benchmarks import common
 from mhqa_plugin.api import load
-from mhqa_plugin.corpus import read_questions
+from mhqa_plugin.records import read_questions
 from mhqa_plugin.scoring import score_question
 
 

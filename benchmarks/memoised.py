@@ -13,9 +13,9 @@ import torch
 from allennlp.data import DatasetReader, Instance
 from torch import Tensor
 
+from mhqa_plugin.dataset_readers import WikiHopReader
 from mhqa_plugin.modules import Encoder
-from mhqa_plugin.modules.int8 import encode_one_by_one
-from mhqa_plugin.readers import WikiHopReader
+from mhqa_plugin.modules.onnx.int8 import encode_one_by_one
 
 
 @Encoder.register("memoised")

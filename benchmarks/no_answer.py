@@ -9,8 +9,8 @@ from more_itertools import divide
 
 from benchmarks import common
 from mhqa_plugin.api import load
-from mhqa_plugin.corpus import read_questions
-from mhqa_plugin.corpus.derived import answer_removed
+from mhqa_plugin.records import read_questions
+from mhqa_plugin.records.derived import answer_removed
 from mhqa_plugin.scoring.abstention import abstention_scores, verdict_of
 
 

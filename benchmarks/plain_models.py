@@ -8,8 +8,8 @@ import torch
 import transformers
 from torch import Tensor, nn
 
-from mhqa_plugin.corpus import Question
 from mhqa_plugin.corpus.text import plain_spaces
+from mhqa_plugin.records import Question
 
 RANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 READER = "deepset/tinyroberta-squad2"

@@ -16,7 +16,7 @@ from transformers import get_linear_schedule_with_warmup
 
 from benchmarks import common
 from benchmarks.plain_models import RANKER, READER, Ranker, Reader
-from mhqa_plugin.corpus import Question, read_questions
+from mhqa_plugin.records import Question, read_questions
 from mhqa_plugin.scoring import score_question
 from mhqa_plugin.selection import PairSelector
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks import common
 from mhqa_plugin.api import load
-from mhqa_plugin.corpus import Question, read_questions
+from mhqa_plugin.records import Question, read_questions
 from mhqa_plugin.scoring import score_question
 
 

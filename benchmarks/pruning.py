@@ -15,8 +15,8 @@ import torch
 
 from benchmarks import common
 from mhqa_plugin.api import load
-from mhqa_plugin.corpus import read_questions
-from mhqa_plugin.readers.sentence_scorer import sentence_features
+from mhqa_plugin.dataset_readers.pruning.sentence_scorer import sentence_features
+from mhqa_plugin.records import read_questions
 
 _HIDDEN, _STEPS = 24, 500
 SETTINGS = {

@@ -17,11 +17,11 @@ from typing import Any
 from allennlp.common import Params
 
 from benchmarks import common
-from mhqa_plugin.corpus import Question, read_questions
 from mhqa_plugin.corpus.files import file_values
+from mhqa_plugin.corpus.index.corpora import update_index
 from mhqa_plugin.corpus.text import words
+from mhqa_plugin.records import Question, read_questions
 from mhqa_plugin.retrieval import Retriever
-from mhqa_plugin.retrieval.corpora import update_index
 from mhqa_plugin.retrieval.fitting import write_pooled
 from mhqa_plugin.scoring.selection import RETRIEVAL_DEPTHS, score_retrieval
 

@@ -7,10 +7,10 @@ from itertools import islice
 from more_itertools import chunked
 
 from benchmarks import common
-from mhqa_plugin.corpus import read_questions
-from mhqa_plugin.learned_selection import CascadeSelector, ClassifierSelector
+from mhqa_plugin.records import read_questions
 from mhqa_plugin.scoring.selection import score_selection
 from mhqa_plugin.selection import PairSelector, ParagraphSelector
+from mhqa_plugin.selection.learned import CascadeSelector, ClassifierSelector
 
 
 def main() -> None:

@@ -20,9 +20,9 @@ from more_itertools import chunked, consume
 from benchmarks import common
 from benchmarks.plain_models import RANKER, Ranker, Reader
 from mhqa_plugin.api import load
-from mhqa_plugin.corpus import parse_record
 from mhqa_plugin.corpus.files import file_values
-from mhqa_plugin.modules.int8 import runtime
+from mhqa_plugin.modules.onnx.int8 import runtime
+from mhqa_plugin.records import parse_record
 
 Records = list[dict[str, Any]]
 System = Callable[[Records], Records]

@@ -12,19 +12,19 @@ from allennlp.common.plugins import import_plugins
 from allennlp.models import load_archive
 from allennlp.predictors import Predictor
 
-from mhqa_plugin.corpus import Question, parse_record
 from mhqa_plugin.corpus.citation import Citation, Retrieved
-from mhqa_plugin.corpus.paragraphs import path_error
-from mhqa_plugin.corpus.question import Name
-from mhqa_plugin.corpus.retrieved import cited
-from mhqa_plugin.device import chosen_device
 from mhqa_plugin.errors import InputError, RecordError
 from mhqa_plugin.models.answering import AnsweringModel
+from mhqa_plugin.modules.device import chosen_device
 from mhqa_plugin.prediction import PredictionLine, Span, Trace, place_of
 from mhqa_plugin.predictors import QuestionPredictor
+from mhqa_plugin.records import Question, parse_record
+from mhqa_plugin.records.paragraphs import path_error
+from mhqa_plugin.records.question import Name
+from mhqa_plugin.records.retrieved import cited
 from mhqa_plugin.retrieval import Retriever
-from mhqa_plugin.stored.location import DEFAULT, resolved_once
-from mhqa_plugin.stored.opening import is_saved_folder, stored_config
+from mhqa_plugin.storage.location import DEFAULT, resolved_once
+from mhqa_plugin.storage.opening import is_saved_folder, stored_config
 
 Paragraphs = Mapping[str, str | Sequence[str]] | Sequence[Any] | str
 Corpus = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]

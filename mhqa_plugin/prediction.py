@@ -6,7 +6,7 @@ from typing import Generic, NotRequired, TypedDict, TypeVar
 from typing_extensions import ReadOnly
 
 from mhqa_plugin.corpus.citation import Citation, Retrieved
-from mhqa_plugin.corpus.question import Fact, Name, Question
+from mhqa_plugin.records.question import Fact, Name, Question
 
 
 class Span(TypedDict):

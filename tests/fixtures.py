@@ -18,8 +18,8 @@ from allennlp.common.plugins import import_plugins
 from filelock import FileLock
 from huggingface_hub import constants
 
-from mhqa_plugin.cache import digest_of_files
-from mhqa_plugin.stored import location
+from mhqa_plugin.storage import location
+from mhqa_plugin.storage.result_cache import digest_of_files
 from tests import helpers
 
 import_plugins()

@@ -16,7 +16,7 @@ from allennlp.common import Params
 from allennlp.data import Batch, DatasetReader, Vocabulary
 from allennlp.models import Model
 
-from mhqa_plugin.corpus import parse_record, read_questions
+from mhqa_plugin.records import parse_record, read_questions
 
 ROOT = Path(__file__).parents[1]
 DATA = ROOT / "fixtures" / "data"

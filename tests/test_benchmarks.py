@@ -17,8 +17,8 @@ from benchmarks.memoised import MemoisedEncoder
 from benchmarks.one_hop import checkpoint_answers
 from benchmarks.plain_models import Ranker, Reader
 from benchmarks.steps import TimedTraining
-from mhqa_plugin.corpus import parse_record
 from mhqa_plugin.modules import Encoder
+from mhqa_plugin.records import parse_record
 from mhqa_plugin.scoring import score_question
 from tests import helpers
 from tests.helpers import DATA, ROOT, batch_of, sample

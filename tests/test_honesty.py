@@ -7,11 +7,11 @@ import tarfile
 
 import pytest
 
-from mhqa_plugin.learned_selection import selectors
-from mhqa_plugin.stored import bundle
+from mhqa_plugin.selection.learned import selectors
+from mhqa_plugin.storage import bundle
 from tests import helpers
+from tests.dataset_readers.test_span_reader import QUIRKS
 from tests.helpers import DATA, assert_close, predict, record, records, succeed, write_lines
-from tests.readers.test_span_reader import QUIRKS
 
 # The labels name a paragraph that no selector would choose.
 MISLEADING = record(_id="m", answer="Danube", supporting_facts=[["Mozart", 0], ["Vienna", 1]])

@@ -5,7 +5,7 @@ import subprocess
 import sys
 import tomllib
 
-from mhqa_plugin.stored.checksums import verified_files
+from mhqa_plugin.storage.checksums import verified_files
 from tests.helpers import ROOT
 
 
@@ -52,8 +52,10 @@ for news in ("The zebra is in shed two.", "The zebra is on the slip."):
     assert "Phobos" in (tmp_path / "report.html").read_text(encoding="utf-8")
     assert (site / "allennlp" / "LICENSE").exists()
     for name in ("base", "tiny"):
-        assert "weights.safetensors" in verified_files(site / "mhqa_plugin" / "ready" / name)
-        assert (site / "mhqa_plugin" / "ready" / name / "README.md").exists()
+        assert "weights.safetensors" in verified_files(
+            site / "mhqa_plugin" / "storage" / "ready" / name
+        )
+        assert (site / "mhqa_plugin" / "storage" / "ready" / name / "README.md").exists()
     assert [path.name.partition("-")[0] for path in site.glob("*.dist-info")] == ["mhqa_plugin"]
 
 

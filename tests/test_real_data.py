@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from mhqa_plugin.corpus import read_questions
 from mhqa_plugin.errors import InputError
+from mhqa_plugin.records import read_questions
 from mhqa_plugin.selection import PairSelector
 from tests import helpers
 from tests.helpers import ROOT, predict, succeed

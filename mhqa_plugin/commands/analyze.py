@@ -14,9 +14,9 @@ from mhqa_plugin.commands.loading import (
     reader_of_config,
 )
 from mhqa_plugin.commands.outputs import OutputFile, guard_outputs
+from mhqa_plugin.dataset_readers.base import SELECTION_BLOCK
 from mhqa_plugin.explain.answer_analysis import AnswerAnalysis
 from mhqa_plugin.explain.graph_analysis import GraphAnalysis
-from mhqa_plugin.readers.base import SELECTION_BLOCK
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -11,11 +11,11 @@ from difflib import get_close_matches
 from mhqa_plugin.api import Answerer, Asker
 from mhqa_plugin.commands.common import add_ignore_options, ignore_options
 from mhqa_plugin.commands.loading import add_model_options, load_predictor
+from mhqa_plugin.corpus.documents.listing import require_sources
 from mhqa_plugin.corpus.text import printable
-from mhqa_plugin.documents.listing import require_sources
 from mhqa_plugin.errors import InputError, RecordError
 from mhqa_plugin.explain.cited_answer import cited_answer
-from mhqa_plugin.stored.location import DEFAULT
+from mhqa_plugin.storage.location import DEFAULT
 
 
 def configure(parser: ArgumentParser) -> None:

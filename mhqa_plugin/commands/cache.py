@@ -8,11 +8,11 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from mhqa_plugin.corpus.documents.listing import is_index
+from mhqa_plugin.corpus.index.corpora import CacheEntry, cache_entries
 from mhqa_plugin.corpus.text import printable
-from mhqa_plugin.documents.listing import is_index
-from mhqa_plugin.retrieval.corpora import CacheEntry, cache_entries
-from mhqa_plugin.stored import graph_cache
-from mhqa_plugin.stored.cache_folder import PREPROCESSING, cache_root, make_private, size_of
+from mhqa_plugin.storage import graph_cache
+from mhqa_plugin.storage.cache import PREPROCESSING, cache_root, make_private, size_of
 
 
 class _Item(NamedTuple):

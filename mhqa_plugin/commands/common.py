@@ -13,7 +13,7 @@ from mhqa_plugin.commands.outputs import guard_outputs
 from mhqa_plugin.corpus.text import printable
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.prediction import Outcome
-from mhqa_plugin.stored.atomic import replacing
+from mhqa_plugin.storage.atomic import replacing
 
 logger = logging.getLogger(__name__)
 

@@ -20,7 +20,7 @@ from mhqa_plugin.commands.loading import (
 )
 from mhqa_plugin.commands.outputs import OutputFile, declare
 from mhqa_plugin.errors import InputError
-from mhqa_plugin.stored.atomic import replacing
+from mhqa_plugin.storage.atomic import replacing
 
 _OUTPUTS = {"output_file": ("METRICS", ".outputs"), "predictions_output_file": ("PREDS", ".preds")}
 _ROWS = {"": "Answer", "sp_": "Support", "joint_": "Joint"}

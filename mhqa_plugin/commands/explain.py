@@ -12,11 +12,11 @@ from mhqa_plugin.commands.loading import (
     load_predictor,
 )
 from mhqa_plugin.commands.outputs import OutputFile
-from mhqa_plugin.corpus.sources import resolve
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.explain.report import render_report
 from mhqa_plugin.explain.summary import summary
-from mhqa_plugin.stored.atomic import replacing
+from mhqa_plugin.records.sources import resolve
+from mhqa_plugin.storage.atomic import replacing
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -7,11 +7,11 @@ from typing import Any
 from more_itertools import all_equal, map_reduce
 
 from mhqa_plugin.commands.outputs import OutputFile
-from mhqa_plugin.corpus.records import PARSERS
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.prediction import StoredLine
+from mhqa_plugin.records.datasets import PARSERS
 from mhqa_plugin.scoring.predictions import read_predictions
-from mhqa_plugin.stored.atomic import replacing
+from mhqa_plugin.storage.atomic import replacing
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -4,9 +4,9 @@ import json
 from argparse import ArgumentParser, Namespace
 
 from mhqa_plugin.commands.outputs import OutputFile
-from mhqa_plugin.corpus import read_questions
+from mhqa_plugin.records import read_questions
 from mhqa_plugin.retrieval.fitting import cases_of, fit_scorer
-from mhqa_plugin.stored.atomic import replacing
+from mhqa_plugin.storage.atomic import replacing
 
 
 def configure(parser: ArgumentParser) -> None:

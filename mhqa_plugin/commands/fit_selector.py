@@ -6,8 +6,8 @@ from allennlp.common import Tqdm
 
 from mhqa_plugin.commands.common import write_json
 from mhqa_plugin.commands.outputs import OutputFile
-from mhqa_plugin.corpus import read_questions
-from mhqa_plugin.corpus.derived import Deriver
+from mhqa_plugin.records import read_questions
+from mhqa_plugin.records.derived import Deriver
 from mhqa_plugin.selection.beam_fitting import fit_beam_weights
 from mhqa_plugin.selection.fitting import fit_pair_weights
 

@@ -4,9 +4,9 @@ from argparse import ArgumentParser, Namespace
 
 from mhqa_plugin.commands.common import add_ignore_options, report_faults
 from mhqa_plugin.commands.outputs import OutputFolder
-from mhqa_plugin.documents.ignoring import IgnoreOptions
-from mhqa_plugin.retrieval.corpora import update_index
-from mhqa_plugin.retrieval.indexing import NothingToIndex
+from mhqa_plugin.corpus.documents.ignoring import IgnoreOptions
+from mhqa_plugin.corpus.index.corpora import update_index
+from mhqa_plugin.corpus.index.indexing import NothingToIndex
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mhqa_plugin.commands.outputs import OutputFolder
 from mhqa_plugin.errors import InputError
-from mhqa_plugin.stored.atomic import replacing
+from mhqa_plugin.storage.atomic import replacing
 
 _FOLDERS = ("training_configs", "fixtures")
 

@@ -14,13 +14,13 @@ from mhqa_plugin.api import NOT_OVER_A_CORPUS, load, with_switches, without_prun
 from mhqa_plugin.commands.common import add_ignore_options, ignore_options
 from mhqa_plugin.commands.outputs import guard_outputs
 from mhqa_plugin.commands.settings import check_settings
-from mhqa_plugin.device import chosen_device
-from mhqa_plugin.documents.listing import require_sources
+from mhqa_plugin.corpus.documents.listing import require_sources
+from mhqa_plugin.dataset_readers import QuestionReader
 from mhqa_plugin.errors import InputError
+from mhqa_plugin.modules.device import chosen_device
 from mhqa_plugin.predictors import QuestionPredictor
-from mhqa_plugin.readers import QuestionReader
-from mhqa_plugin.stored.location import resolved_once
-from mhqa_plugin.stored.opening import is_saved_folder, stored_config
+from mhqa_plugin.storage.location import resolved_once
+from mhqa_plugin.storage.opening import is_saved_folder, stored_config
 
 
 def is_config(path: str) -> bool:

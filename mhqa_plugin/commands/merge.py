@@ -9,7 +9,7 @@ from typing import Any
 from mhqa_plugin.commands.outputs import OutputFile
 from mhqa_plugin.corpus.files import file_values
 from mhqa_plugin.errors import InputError
-from mhqa_plugin.stored.atomic import replacing
+from mhqa_plugin.storage.atomic import replacing
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -4,8 +4,8 @@ from argparse import ArgumentParser, Namespace
 
 from mhqa_plugin.corpus.text import printable
 from mhqa_plugin.errors import InputError
-from mhqa_plugin.stored import card
-from mhqa_plugin.stored.location import locate, ready_models
+from mhqa_plugin.storage import card
+from mhqa_plugin.storage.location import locate, ready_models
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -16,17 +16,17 @@ from typing import Any
 
 from more_itertools import always_iterable, collapse
 
+from mhqa_plugin.corpus.documents.ignoring import IGNORE_FILES, IgnoreOptions
+from mhqa_plugin.corpus.documents.listing import is_index, would_take_in
+from mhqa_plugin.corpus.documents.passage_files import is_passage_record
 from mhqa_plugin.corpus.files import file_values
-from mhqa_plugin.corpus.layouts import QUESTION_KEYS
-from mhqa_plugin.corpus.nesting import single_records
-from mhqa_plugin.corpus.sources import STANDARD_INPUT, local_files
-from mhqa_plugin.documents.ignoring import IGNORE_FILES, IgnoreOptions
-from mhqa_plugin.documents.listing import is_index, would_take_in
-from mhqa_plugin.documents.passage_files import is_passage_record
 from mhqa_plugin.errors import InputError
-from mhqa_plugin.stored.atomic import is_stream
-from mhqa_plugin.stored.cache_folder import cache_root
-from mhqa_plugin.stored.members import is_model_part, paths_in
+from mhqa_plugin.records.layouts import QUESTION_KEYS
+from mhqa_plugin.records.nesting import single_records
+from mhqa_plugin.records.sources import STANDARD_INPUT, local_files
+from mhqa_plugin.storage.atomic import is_stream
+from mhqa_plugin.storage.cache import cache_root
+from mhqa_plugin.storage.members import is_model_part, paths_in
 
 _RECORDS_TRIED = 20
 

@@ -7,9 +7,9 @@ from functools import partial
 from pathlib import Path
 
 from mhqa_plugin.commands.common import add_ignore_options, report_faults
-from mhqa_plugin.documents import Unreadable, list_files, read_passages
-from mhqa_plugin.documents.ignoring import IgnoreOptions
-from mhqa_plugin.documents.listing import require_sources
+from mhqa_plugin.corpus.documents import Unreadable, list_files, read_passages
+from mhqa_plugin.corpus.documents.ignoring import IgnoreOptions
+from mhqa_plugin.corpus.documents.listing import require_sources
 from mhqa_plugin.errors import InputError
 
 

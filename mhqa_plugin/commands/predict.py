@@ -19,10 +19,10 @@ from mhqa_plugin.commands.loading import (
     switched_overrides,
 )
 from mhqa_plugin.commands.outputs import OutputFile, declare
-from mhqa_plugin.corpus.sources import resolve
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.predictors import QuestionPredictor
-from mhqa_plugin.stored.atomic import draft_of, is_stream, replacing
+from mhqa_plugin.records.sources import resolve
+from mhqa_plugin.storage.atomic import draft_of, is_stream, replacing
 
 
 def _shard(text: str) -> tuple[int, int]:

@@ -5,10 +5,10 @@ import os
 from argparse import ArgumentParser, Namespace
 
 from mhqa_plugin.commands.outputs import RecordsFile, holds_records
-from mhqa_plugin.corpus import read_questions
 from mhqa_plugin.corpus.files import file_values
 from mhqa_plugin.errors import InputError
-from mhqa_plugin.stored.atomic import replacing
+from mhqa_plugin.records import read_questions
+from mhqa_plugin.storage.atomic import replacing
 from mhqa_plugin.training.queries import queries_of
 
 

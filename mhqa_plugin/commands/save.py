@@ -5,8 +5,8 @@ from pathlib import Path
 
 from mhqa_plugin.commands.loading import archived_config
 from mhqa_plugin.commands.outputs import OutputFolder
-from mhqa_plugin.stored import card
-from mhqa_plugin.stored.saving import save_folder
+from mhqa_plugin.storage import card
+from mhqa_plugin.storage.saving import save_folder
 
 
 def configure(parser: ArgumentParser) -> None:

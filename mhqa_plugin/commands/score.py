@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from itertools import starmap
 
 from mhqa_plugin.commands.common import write_json
-from mhqa_plugin.corpus import Question, read_questions
-from mhqa_plugin.corpus.reading import require_labels
-from mhqa_plugin.corpus.retrieved import over_passages
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.prediction import ScoredParts
+from mhqa_plugin.records import Question, read_questions
+from mhqa_plugin.records.reading import require_labels
+from mhqa_plugin.records.retrieved import over_passages
 from mhqa_plugin.scoring import mean_scores, score_question
 from mhqa_plugin.scoring.abstention import abstention_scores, verdict_of
 from mhqa_plugin.scoring.predictions import paired, read_predictions

@@ -12,18 +12,18 @@ from allennlp.commands.train import train_model
 from allennlp.common import Params
 
 from mhqa_plugin.api import load
-from mhqa_plugin.cache import digest_of_files
 from mhqa_plugin.commands.common import quieten_logs
 from mhqa_plugin.commands.loading import read_config
 from mhqa_plugin.commands.outputs import OutputFolder, guard_outputs
 from mhqa_plugin.commands.score import read_gold, score_file
 from mhqa_plugin.commands.train import check_folder_name
-from mhqa_plugin.corpus.sources import resolve
-from mhqa_plugin.device import chosen_device
 from mhqa_plugin.errors import InputError
+from mhqa_plugin.modules.device import chosen_device
+from mhqa_plugin.records.sources import resolve
 from mhqa_plugin.scoring.table import comparison_table
-from mhqa_plugin.stored.atomic import replacing
-from mhqa_plugin.training.run_folder import settle
+from mhqa_plugin.storage.atomic import replacing
+from mhqa_plugin.storage.result_cache import digest_of_files
+from mhqa_plugin.storage.runs import settle
 
 _NAME = re.compile(r"[\w-]+")
 

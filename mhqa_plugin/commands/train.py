@@ -14,11 +14,11 @@ from more_itertools import consume
 from mhqa_plugin.commands.common import with_short_errors
 from mhqa_plugin.commands.loading import read_config
 from mhqa_plugin.commands.outputs import OutputFolder, declare, guard_outputs
-from mhqa_plugin.corpus.reading import read_questions, require_labels
-from mhqa_plugin.corpus.records import PARSERS
-from mhqa_plugin.corpus.sources import STANDARD_INPUT, resolve
 from mhqa_plugin.errors import InputError
-from mhqa_plugin.training.run_folder import check_replaceable, set_aside
+from mhqa_plugin.records.datasets import PARSERS
+from mhqa_plugin.records.reading import read_questions, require_labels
+from mhqa_plugin.records.sources import STANDARD_INPUT, resolve
+from mhqa_plugin.storage.runs import check_replaceable, set_aside
 
 logger = logging.getLogger(__name__)
 

@@ -15,7 +15,7 @@ from mhqa_plugin.compat.hooks import after_import
 def import_only_our_parts(module: Any) -> None:
     """In place of every module of AllenNLP and of ours."""
     if lean.is_on:
-        parts = ("mhqa_plugin.predictors", "mhqa_plugin.learned_selection")
+        parts = ("mhqa_plugin.predictors", "mhqa_plugin.selection.learned")
         module.import_plugins = lambda: [*map(import_module, parts)]
 
 

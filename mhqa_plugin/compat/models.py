@@ -8,8 +8,8 @@ from typing import Any
 
 from mhqa_plugin.compat.hooks import after_import
 from mhqa_plugin.errors import InputError
-from mhqa_plugin.stored import bundle, trust
-from mhqa_plugin.stored.opening import opened
+from mhqa_plugin.storage import bundle, trust
+from mhqa_plugin.storage.opening import opened
 
 
 @after_import("allennlp.models.archival")
@@ -55,7 +55,7 @@ def read_safetensors(module: Any) -> None:
 
     @wraps(read)
     def read_state_dict(path: Any, *args: Any, **kwargs: Any) -> Any:
-        from mhqa_plugin.stored.weights import read_weights
+        from mhqa_plugin.storage.weights import read_weights
 
         is_saved = Path(path).suffix == ".safetensors"
         return read_weights(Path(path)) if is_saved else read(path, *args, **kwargs)
@@ -72,13 +72,13 @@ def prepare_each_run(module: Any) -> None:
     def create_serialization_dir(
         params: Any, serialization_dir: Any, recover: bool, force: bool
     ) -> None:
-        runs, folder = import_module("mhqa_plugin.training.run_folder"), Path(serialization_dir)
+        runs, folder = import_module("mhqa_plugin.storage.runs"), Path(serialization_dir)
         runs.settle(params.params, folder if recover else None)
         with ExitStack() as stack:
             if force and any(folder.glob("*")):
                 runs.check_replaceable(params.params, folder)
                 stack.enter_context(runs.set_aside(folder))
             create(params, serialization_dir, recover, False)
-        import_module("mhqa_plugin.training.fine_tuning").take_bundle(params.params, folder)
+        import_module("mhqa_plugin.storage.fine_tuning").take_bundle(params.params, folder)
 
     module.create_serialization_dir = create_serialization_dir

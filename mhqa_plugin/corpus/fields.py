@@ -6,8 +6,8 @@ from itertools import zip_longest
 from typing import Any
 
 from mhqa_plugin.corpus import limits
-from mhqa_plugin.corpus.layouts import ANSWER_KEYS, nearest_layout
 from mhqa_plugin.errors import RecordError
+from mhqa_plugin.records.layouts import ANSWER_KEYS, nearest_layout
 
 Record = Mapping[str, Any]
 

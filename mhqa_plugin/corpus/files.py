@@ -10,8 +10,8 @@ from contextlib import ExitStack
 from typing import Any
 
 from mhqa_plugin.corpus.json_stream import json_values
-from mhqa_plugin.corpus.sources import STANDARD_INPUT
 from mhqa_plugin.errors import InputError
+from mhqa_plugin.records.sources import STANDARD_INPUT
 
 
 def file_values(name: str, path: str) -> Generator[Any, None, None]:

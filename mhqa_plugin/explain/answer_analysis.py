@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from random import Random
 from typing import Any
 
-from mhqa_plugin.corpus import Question
 from mhqa_plugin.prediction import PredictionLine
+from mhqa_plugin.records import Question
 from mhqa_plugin.scoring import mean_scores, score_question
 
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from mhqa_plugin.dataset_readers.sequence import Reading
+from mhqa_plugin.dataset_readers.span_labels import answer_spans
 from mhqa_plugin.graphs import Graph, SentenceGraphBuilder
 from mhqa_plugin.graphs.schedule import UNREACHED, depths
-from mhqa_plugin.readers.sequence import Reading
-from mhqa_plugin.readers.span_labels import answer_spans
 from mhqa_plugin.scoring import mean_scores
 from mhqa_plugin.scoring.overlap import set_overlap
 

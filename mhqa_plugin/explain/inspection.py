@@ -7,13 +7,13 @@ import numpy as np
 from allennlp.common import Tqdm
 from more_itertools import chunked
 
-from mhqa_plugin.corpus import Question, read_entries
-from mhqa_plugin.corpus.matching import find_answer
-from mhqa_plugin.corpus.sources import Source
-from mhqa_plugin.readers import QuestionReader
-from mhqa_plugin.readers.base import SELECTION_BLOCK
-from mhqa_plugin.readers.sequence import Reading
-from mhqa_plugin.readers.span_labels import answer_spans, answer_type
+from mhqa_plugin.dataset_readers import QuestionReader
+from mhqa_plugin.dataset_readers.base import SELECTION_BLOCK
+from mhqa_plugin.dataset_readers.sequence import Reading
+from mhqa_plugin.dataset_readers.span_labels import answer_spans, answer_type
+from mhqa_plugin.records import Question, read_entries
+from mhqa_plugin.records.matching import find_answer
+from mhqa_plugin.records.sources import Source
 
 TROUBLES = (
     "bad_record",

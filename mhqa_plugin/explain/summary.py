@@ -1,8 +1,8 @@
 """A prediction in a few lines of plain text."""
 
-from mhqa_plugin.corpus import Question
 from mhqa_plugin.corpus.text import printable
 from mhqa_plugin.prediction import PredictionLine
+from mhqa_plugin.records import Question
 
 
 def summary(question: Question, prediction: PredictionLine) -> str:

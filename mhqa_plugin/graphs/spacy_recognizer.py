@@ -5,9 +5,9 @@ from pathlib import Path
 
 from allennlp.common.checks import ConfigurationError
 
-from mhqa_plugin.cache import digest_of_files
 from mhqa_plugin.graphs.recognizer import EntityRecognizer, Mention, entity_key
-from mhqa_plugin.stored.bundle import bundled
+from mhqa_plugin.storage.bundle import bundled
+from mhqa_plugin.storage.result_cache import digest_of_files
 
 
 @EntityRecognizer.register("spacy")

@@ -4,10 +4,10 @@ import re
 import unicodedata
 from typing import NamedTuple
 
-from mhqa_plugin.corpus.matching import find_answer
 from mhqa_plugin.corpus.text import unbroken
+from mhqa_plugin.dataset_readers.sequence import Reading
 from mhqa_plugin.prediction import Span
-from mhqa_plugin.readers.sequence import Reading
+from mhqa_plugin.records.matching import find_answer
 
 # Scripts from Thai onwards may have no spaces, so that a run of letters is no word.
 _SPACED_BELOW = "\u0e00"

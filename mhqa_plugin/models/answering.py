@@ -2,13 +2,13 @@
 
 from typing import cast
 
-from mhqa_plugin.corpus.retrieved import cited
+from mhqa_plugin.dataset_readers.sequence import Reading
 from mhqa_plugin.graphs.schedule import UNREACHED, depths
 from mhqa_plugin.models.base import QuestionModel
 from mhqa_plugin.models.output import ModelOutput
 from mhqa_plugin.modules import Encoder, Reasoner
 from mhqa_plugin.prediction import DraftLine, NodePlace, PredictionLine, Trace
-from mhqa_plugin.readers.sequence import Reading
+from mhqa_plugin.records.retrieved import cited
 from mhqa_plugin.scoring import score_question
 from mhqa_plugin.scoring.abstention import verdict_of
 from mhqa_plugin.scoring.selection import score_selection

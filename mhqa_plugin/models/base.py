@@ -11,11 +11,11 @@ from allennlp.common.checks import ConfigurationError
 from allennlp.data import Vocabulary
 from allennlp.models import Model, load_archive
 
-from mhqa_plugin.metrics import QuestionScores
 from mhqa_plugin.models.compiling import load_compiled
-from mhqa_plugin.modules.adapters import merge_adapters
-from mhqa_plugin.modules.compiled_encoder import CompiledEncoder
+from mhqa_plugin.models.metrics import QuestionScores
+from mhqa_plugin.modules.encoder.adapters import merge_adapters
 from mhqa_plugin.modules.layers import Gate
+from mhqa_plugin.modules.onnx.compiled_encoder import CompiledEncoder
 
 
 class QuestionModel(Model):

@@ -6,12 +6,12 @@ from allennlp.common import Lazy
 from allennlp.data import Vocabulary
 from allennlp.models import Model
 
+from mhqa_plugin.dataset_readers.sequence import CANDIDATE_CLOSES
 from mhqa_plugin.models.choosing import ChoosingModel
 from mhqa_plugin.models.graph_model import GraphModel
 from mhqa_plugin.modules import BiAttention, Encoder, Reasoner, Reasoning
 from mhqa_plugin.modules.batches import CandidateBatch, GraphBatch, TextBatch
 from mhqa_plugin.modules.heads.candidate_score import CandidateHead, CandidateScores
-from mhqa_plugin.readers.sequence import CANDIDATE_CLOSES
 
 
 @Model.register("candidate_choice")

@@ -6,7 +6,7 @@ import torch
 from allennlp.common.checks import ConfigurationError
 from torch import Tensor
 
-from mhqa_plugin.corpus.asking import takes_yes_or_no
+from mhqa_plugin.dataset_readers.sequence import Reading
 from mhqa_plugin.models.span_decoding import SpanDecoder, best_spans
 from mhqa_plugin.modules.batches import TextBatch
 from mhqa_plugin.modules.calibration import Calibration
@@ -15,7 +15,7 @@ from mhqa_plugin.modules.heads.chain_score import ChainScores, answer_signs
 from mhqa_plugin.modules.heads.head import AnswerScores
 from mhqa_plugin.modules.reasoners.messages import rounded
 from mhqa_plugin.prediction import DraftLine
-from mhqa_plugin.readers.sequence import Reading
+from mhqa_plugin.records.wording import takes_yes_or_no
 from mhqa_plugin.selection.chain_features import MAX_CHAIN
 
 

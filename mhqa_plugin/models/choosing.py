@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from mhqa_plugin.dataset_readers.sequence import Reading
 from mhqa_plugin.models.answering import AnsweringModel
 from mhqa_plugin.models.output import ModelOutput
 from mhqa_plugin.modules import Reasoning
@@ -12,7 +13,6 @@ from mhqa_plugin.modules.functional import choice_loss, masked_softmax
 from mhqa_plugin.modules.heads.candidate_score import CandidateScores
 from mhqa_plugin.modules.reasoners.messages import rounded
 from mhqa_plugin.prediction import DraftLine, PredictionLine, place_of
-from mhqa_plugin.readers.sequence import Reading
 from mhqa_plugin.scoring import score_question
 
 

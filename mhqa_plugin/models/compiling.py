@@ -13,10 +13,11 @@ from allennlp.data import Vocabulary
 from allennlp.models import Model
 from safetensors.torch import load_file, save
 
-from mhqa_plugin.cache import digest_of_code, digest_of_files
-from mhqa_plugin.modules import Encoder, bert_graph
-from mhqa_plugin.modules.compiled_encoder import CompiledEncoder, Shape
-from mhqa_plugin.stored import bundle, graph_cache, pinned
+from mhqa_plugin.modules import Encoder
+from mhqa_plugin.modules.onnx import bert_graph
+from mhqa_plugin.modules.onnx.compiled_encoder import CompiledEncoder, Shape
+from mhqa_plugin.storage import bundle, graph_cache, pinned
+from mhqa_plugin.storage.result_cache import digest_of_code, digest_of_files
 
 _OWN_WEIGHTS = "own.safetensors"
 

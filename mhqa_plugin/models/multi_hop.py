@@ -12,6 +12,7 @@ from allennlp.models import Model
 from torch import Tensor
 from torch.nn.functional import pad
 
+from mhqa_plugin.dataset_readers.sequence import Reading
 from mhqa_plugin.models.answering import AnsweringModel
 from mhqa_plugin.models.chain_decoding import ChainDecoder
 from mhqa_plugin.models.output import ModelOutput
@@ -25,7 +26,6 @@ from mhqa_plugin.modules.functional import binary_loss, choice_loss
 from mhqa_plugin.modules.heads.chain_score import ChainHead, ChainScores
 from mhqa_plugin.modules.reasoners import BfrReasoner
 from mhqa_plugin.prediction import DraftLine
-from mhqa_plugin.readers.sequence import Reading
 
 
 @contextmanager

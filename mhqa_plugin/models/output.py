@@ -4,8 +4,8 @@ from typing import TypedDict
 
 from torch import Tensor
 
+from mhqa_plugin.dataset_readers.sequence import Reading
 from mhqa_plugin.prediction import DraftLine
-from mhqa_plugin.readers.sequence import Reading
 
 
 class ModelOutput(TypedDict, total=False):

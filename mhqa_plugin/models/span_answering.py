@@ -8,6 +8,7 @@ from allennlp.data import Vocabulary
 from allennlp.models import Model
 from torch import Tensor
 
+from mhqa_plugin.dataset_readers.sequence import Reading
 from mhqa_plugin.models.graph_model import GraphModel
 from mhqa_plugin.models.output import ModelOutput
 from mhqa_plugin.models.span_decoding import SpanDecoder
@@ -15,7 +16,6 @@ from mhqa_plugin.modules import AnswerHead, AnswerScores, BiAttention, Encoder, 
 from mhqa_plugin.modules.batches import GraphBatch, SpanLabels, TextBatch
 from mhqa_plugin.modules.cue_scorer import CueScorer
 from mhqa_plugin.modules.functional import binary_loss, choice_loss, segment_reduce
-from mhqa_plugin.readers.sequence import Reading
 
 
 def support_loss(logits: Tensor, text: TextBatch, labels: SpanLabels) -> Tensor:

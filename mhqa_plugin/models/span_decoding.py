@@ -7,15 +7,15 @@ from allennlp.common import FromParams
 from allennlp.common.checks import ConfigurationError
 from torch import Tensor
 
-from mhqa_plugin.corpus.asking import takes_yes_or_no
+from mhqa_plugin.dataset_readers.sequence import Reading
+from mhqa_plugin.dataset_readers.span_labels import ANSWER_TYPES
 from mhqa_plugin.models.answer_text import answer_text
 from mhqa_plugin.modules import AnswerScores
 from mhqa_plugin.modules.batches import TextBatch
 from mhqa_plugin.modules.functional import masked_softmax
 from mhqa_plugin.modules.reasoners.messages import rounded
 from mhqa_plugin.prediction import DraftLine, ScoreParts, Span
-from mhqa_plugin.readers.sequence import Reading
-from mhqa_plugin.readers.span_labels import ANSWER_TYPES
+from mhqa_plugin.records.wording import takes_yes_or_no
 
 SUPPORT_RULES = ("chain", "at_least_two", "threshold")
 

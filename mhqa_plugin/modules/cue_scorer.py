@@ -3,8 +3,8 @@
 from allennlp.common.checks import ConfigurationError
 from torch import nn
 
-from mhqa_plugin.cues import CHOICE_CUES, EVIDENCE_CUES, YES_NO_CUES
-from mhqa_plugin.cues.options import OPTION_CHOICE_CUES, OPTION_YES_NO_CUES
+from mhqa_plugin.graphs.cues import CHOICE_CUES, EVIDENCE_CUES, YES_NO_CUES
+from mhqa_plugin.graphs.cues.options import OPTION_CHOICE_CUES, OPTION_YES_NO_CUES
 from mhqa_plugin.modules.batches import TextBatch
 from mhqa_plugin.modules.functional import spread
 from mhqa_plugin.modules.heads import AnswerScores

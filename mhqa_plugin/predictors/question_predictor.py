@@ -13,16 +13,16 @@ from allennlp.models import Model
 from allennlp.predictors import Predictor
 from more_itertools import chunked, divide
 
-from mhqa_plugin.corpus import Question, parse_record, read_entries
 from mhqa_plugin.corpus.fields import Record
-from mhqa_plugin.corpus.sources import Source
+from mhqa_plugin.dataset_readers import Example, QuestionReader
+from mhqa_plugin.dataset_readers.workers import ahead, map_in_workers
 from mhqa_plugin.errors import RecordError
 from mhqa_plugin.models.answering import AnsweringModel
-from mhqa_plugin.modules.compiled_encoder import CompiledEncoder
-from mhqa_plugin.modules.int8 import on_one_thread
+from mhqa_plugin.modules.onnx.compiled_encoder import CompiledEncoder
+from mhqa_plugin.modules.onnx.int8 import on_one_thread
 from mhqa_plugin.prediction import ErrorLine, Outcome, PredictionLine
-from mhqa_plugin.readers import Example, QuestionReader
-from mhqa_plugin.workers import ahead, map_in_workers
+from mhqa_plugin.records import Question, parse_record, read_entries
+from mhqa_plugin.records.sources import Source
 
 logger = logging.getLogger(__name__)
 

@@ -4,8 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from mhqa_plugin.corpus.index.index import Index
     from mhqa_plugin.retrieval.breadth_first import BreadthFirstRetriever
-    from mhqa_plugin.retrieval.index import Index
     from mhqa_plugin.retrieval.retriever import Bm25Retriever, Hit, Retriever
 
 __all__ = ["Bm25Retriever", "BreadthFirstRetriever", "Hit", "Index", "Retriever"]

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mhqa_plugin.corpus.index.terms import terms_of
 from mhqa_plugin.retrieval.pool import Candidate, Pool
-from mhqa_plugin.retrieval.terms import terms_of
 
 _COMPARING = {"both", "or", "same"}
 _NESTING = {"of", "that", "which", "who", "whose", "where", "when", "s"}

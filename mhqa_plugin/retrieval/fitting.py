@@ -13,12 +13,12 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, pad
 from tqdm import tqdm
 
-from mhqa_plugin.corpus import Question
-from mhqa_plugin.corpus.derived import one_hop
+from mhqa_plugin.corpus.index.corpora import update_index
+from mhqa_plugin.corpus.index.index import Index
 from mhqa_plugin.errors import InputError
-from mhqa_plugin.retrieval.corpora import update_index
+from mhqa_plugin.records import Question
+from mhqa_plugin.records.derived import one_hop
 from mhqa_plugin.retrieval.features import features_of
-from mhqa_plugin.retrieval.index import Index
 from mhqa_plugin.retrieval.pool import gather
 from mhqa_plugin.retrieval.scorer import PoolScorer
 

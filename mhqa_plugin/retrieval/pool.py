@@ -7,10 +7,8 @@ from functools import cached_property
 from itertools import islice
 
 from mhqa_plugin.corpus.citation import Route
-from mhqa_plugin.corpus.text import STOP_WORDS
-from mhqa_plugin.retrieval.index import Entry, Index
-from mhqa_plugin.retrieval.retriever import question_terms
-from mhqa_plugin.retrieval.terms import (
+from mhqa_plugin.corpus.index.index import Entry, Index
+from mhqa_plugin.corpus.index.terms import (
     LONGEST_NAME,
     abbreviations,
     anchor_key,
@@ -19,6 +17,8 @@ from mhqa_plugin.retrieval.terms import (
     terms_of,
     words_of,
 )
+from mhqa_plugin.corpus.text import STOP_WORDS
+from mhqa_plugin.retrieval.retriever import question_terms
 
 # How much of a long passage is looked at.
 _CHARACTERS = 3000

@@ -5,10 +5,10 @@ import math
 
 import torch
 
+from mhqa_plugin.corpus.index.index import Entry
 from mhqa_plugin.corpus.text import plain_spaces
 from mhqa_plugin.errors import InputError
-from mhqa_plugin.retrieval.index import Entry
-from mhqa_plugin.stored.trust import checked_config
+from mhqa_plugin.storage.trust import checked_config
 
 _MAX_TOKENS = 256
 # A logit this far below the best gives 1/e of its score.

@@ -10,15 +10,15 @@ from allennlp.common import Registrable
 from allennlp.common.checks import ConfigurationError
 from more_itertools import always_iterable
 
-from mhqa_plugin.cache import ResultCache
-from mhqa_plugin.corpus import Question
 from mhqa_plugin.corpus.citation import Retrieved, Route
-from mhqa_plugin.corpus.retrieved import over_passages
-from mhqa_plugin.documents.ignoring import IgnoreOptions
+from mhqa_plugin.corpus.documents.ignoring import IgnoreOptions
+from mhqa_plugin.corpus.index.corpora import open_corpus, results_file
+from mhqa_plugin.corpus.index.index import Index
+from mhqa_plugin.corpus.index.terms import terms_of
 from mhqa_plugin.errors import InputError
-from mhqa_plugin.retrieval.corpora import open_corpus, results_file
-from mhqa_plugin.retrieval.index import Index
-from mhqa_plugin.retrieval.terms import terms_of
+from mhqa_plugin.records import Question
+from mhqa_plugin.records.retrieved import over_passages
+from mhqa_plugin.storage.result_cache import ResultCache
 
 MOST_TERMS = 64
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from more_itertools import map_reduce
 
-from mhqa_plugin.corpus.question import Question
 from mhqa_plugin.prediction import ScoredParts
+from mhqa_plugin.records.question import Question
 from mhqa_plugin.scoring.official import score_question
 
 # An answer with at least this F1 counts as right.

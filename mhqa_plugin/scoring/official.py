@@ -4,8 +4,8 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 
-from mhqa_plugin.corpus.question import Fact, Labels, Question
 from mhqa_plugin.prediction import ScoredParts
+from mhqa_plugin.records.question import Fact, Labels, Question
 from mhqa_plugin.scoring import overlap
 from mhqa_plugin.scoring.overlap import NOTHING, Overlap
 

@@ -6,12 +6,13 @@ from typing import Any
 
 from more_itertools import all_equal, map_reduce
 
-from mhqa_plugin.corpus import Question, fields
+from mhqa_plugin.corpus import fields
 from mhqa_plugin.corpus.files import file_values
-from mhqa_plugin.corpus.labels import parse_facts
-from mhqa_plugin.corpus.sources import Source, resolve
 from mhqa_plugin.errors import InputError, RecordError
 from mhqa_plugin.prediction import ScoredParts, StoredLine
+from mhqa_plugin.records import Question
+from mhqa_plugin.records.labels import parse_facts
+from mhqa_plugin.records.sources import Source, resolve
 
 _OF_PASSAGE = {"title", "heading", "text"}
 

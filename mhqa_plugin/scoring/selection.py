@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from mhqa_plugin.corpus.question import Question
+from mhqa_plugin.records.question import Question
 
 RECALL_DEPTHS = (2, 3, 5)
 RETRIEVAL_DEPTHS = (2, 5, 10)

@@ -8,7 +8,7 @@ import torch
 from more_itertools import map_reduce
 from torch.nn.utils.rnn import pad_sequence
 
-from mhqa_plugin.corpus import Question
+from mhqa_plugin.records import Question
 from mhqa_plugin.selection.beam_selector import ChainScorer, beam_search
 from mhqa_plugin.selection.chain_features import MAX_CHAIN, Chain, ChainFeatures
 from mhqa_plugin.selection.fitting import fit_pair_weights

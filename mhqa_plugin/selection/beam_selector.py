@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from allennlp.common.checks import ConfigurationError
 
-from mhqa_plugin.corpus import Question
+from mhqa_plugin.records import Question
 from mhqa_plugin.selection.chain_features import MAX_CHAIN, Chain, ChainFeatures
 from mhqa_plugin.selection.near_copies import near_copies, with_near_copies
 from mhqa_plugin.selection.pair_selector import stored_weights

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch.nn.utils.rnn import pad_sequence
 
-from mhqa_plugin.corpus import Question
 from mhqa_plugin.errors import InputError
+from mhqa_plugin.records import Question
 from mhqa_plugin.selection.pair_features import pair_features
 from mhqa_plugin.selection.pool import narrowed_pool
 

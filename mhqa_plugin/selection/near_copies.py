@@ -6,8 +6,8 @@ from functools import lru_cache
 
 from more_itertools import sliding_window
 
-from mhqa_plugin.corpus import Question
 from mhqa_plugin.corpus.text import content_words, folded, stems, words
+from mhqa_plugin.records import Question
 from mhqa_plugin.selection.selector import Selection, distinct_paragraphs
 
 # Sentences are compared only where this share of a paragraph's runs of five words is in another.

@@ -6,8 +6,8 @@ from collections import Counter
 from functools import cached_property
 from itertools import chain, pairwise
 
-from mhqa_plugin.corpus import Paragraph, Question
 from mhqa_plugin.corpus.text import bare_title, stems, unbroken, words
+from mhqa_plugin.records import Paragraph, Question
 from mhqa_plugin.selection.near_copies import near_copies
 from mhqa_plugin.selection.selector import distinct_paragraphs
 

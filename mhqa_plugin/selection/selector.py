@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from allennlp.common import Registrable
 
-from mhqa_plugin.corpus import Question
 from mhqa_plugin.corpus.text import plain_spaces
+from mhqa_plugin.records import Question
 
 if TYPE_CHECKING:
     import torch

@@ -10,11 +10,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from mhqa_plugin.corpus import parse_record
-from mhqa_plugin.corpus.matching import find_answer
 from mhqa_plugin.errors import InputError, RecordError
+from mhqa_plugin.records import parse_record
+from mhqa_plugin.records.matching import find_answer
 from mhqa_plugin.serving.schemas import Feedback
-from mhqa_plugin.stored.cache_folder import make_private
+from mhqa_plugin.storage.cache import make_private
 
 _APART = string.whitespace + string.punctuation
 _KEYS = {"id", "question", "paragraphs", "answer", "is_impossible"}

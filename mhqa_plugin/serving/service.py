@@ -7,9 +7,9 @@ from threading import Condition, Thread
 from typing import Any, NamedTuple
 
 from mhqa_plugin.api import Asker
-from mhqa_plugin.corpus import Question, parse_record
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.prediction import PredictionLine
+from mhqa_plugin.records import Question, parse_record
 from mhqa_plugin.serving.limits import DEFAULT_MAX_TOKENS, DEFAULT_QUEUE
 from mhqa_plugin.serving.watching import Watcher
 

@@ -11,13 +11,13 @@ from threading import Event, Thread
 
 from watchfiles import Change, watch
 
-from mhqa_plugin.documents import Listing
-from mhqa_plugin.documents.formats import is_known
-from mhqa_plugin.documents.ignoring import IGNORE_FILES
-from mhqa_plugin.documents.listing import HIDDEN, is_index
+from mhqa_plugin.corpus.documents import Listing
+from mhqa_plugin.corpus.documents.formats import is_known
+from mhqa_plugin.corpus.documents.ignoring import IGNORE_FILES
+from mhqa_plugin.corpus.documents.listing import HIDDEN, is_index
+from mhqa_plugin.corpus.index.corpora import Snapshot, snapshot
 from mhqa_plugin.errors import first_line
 from mhqa_plugin.retrieval import Index, Retriever
-from mhqa_plugin.retrieval.corpora import Snapshot, snapshot
 
 logger = logging.getLogger(__name__)
 

@@ -13,14 +13,14 @@ from allennlp.data import Batch, DataLoader, DatasetReader, Instance, Vocabulary
 from allennlp.nn.util import move_to_device
 from more_itertools import chunked, map_reduce
 
-from mhqa_plugin.corpus.derived import UNANSWERABLE
-from mhqa_plugin.corpus.sources import Source
+from mhqa_plugin.dataset_readers import QuestionReader
 from mhqa_plugin.errors import InputError
-from mhqa_plugin.readers import QuestionReader
+from mhqa_plugin.records.derived import UNANSWERABLE
+from mhqa_plugin.records.sources import Source
 from mhqa_plugin.retrieval import BreadthFirstRetriever
 from mhqa_plugin.scoring import score_question
 from mhqa_plugin.scoring.selection import score_selection
-from mhqa_plugin.stored.cache_folder import PREPROCESSING, cache_root
+from mhqa_plugin.storage.cache import PREPROCESSING, cache_root
 from mhqa_plugin.training.mixture import check_weights, interleaved, weighted_places
 from mhqa_plugin.training.preparation import Packed, pack, prepare_examples, unpack
 from mhqa_plugin.training.question_writer import QuestionWriter

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 from allennlp.common import Tqdm
 from more_itertools import chunked
 
-from mhqa_plugin.readers import QuestionReader
-from mhqa_plugin.readers.base import SELECTION_BLOCK
+from mhqa_plugin.dataset_readers import QuestionReader
+from mhqa_plugin.dataset_readers.base import SELECTION_BLOCK
+from mhqa_plugin.dataset_readers.workers import map_in_workers
 from mhqa_plugin.selection import Selection
-from mhqa_plugin.workers import map_in_workers
 
 
 def pack(value: Any) -> bytes:

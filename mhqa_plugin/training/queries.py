@@ -6,10 +6,10 @@ from itertools import permutations
 from random import Random
 from typing import TypedDict
 
-from mhqa_plugin.corpus import Question
-from mhqa_plugin.corpus.matching import find_answer
 from mhqa_plugin.graphs import RuleRecognizer
 from mhqa_plugin.graphs.recognizer import entity_key
+from mhqa_plugin.records import Question
+from mhqa_plugin.records.matching import find_answer
 
 _DATE = re.compile(r"\b(?:\d\d? [A-Z][a-z]+ \d{4}|[A-Z][a-z]+ \d\d?, \d{4})\b")
 _MOST_RIVALS = 15

@@ -14,11 +14,11 @@ from more_itertools import chunked
 from torch import Tensor
 from transformers import AutoModelForQuestionAnswering, AutoModelForSeq2SeqLM, AutoTokenizer
 
-from mhqa_plugin.cache import ResultCache
-from mhqa_plugin.corpus import Labels, Question
-from mhqa_plugin.corpus.derived import UNANSWERABLE
 from mhqa_plugin.corpus.text import content_words, plain_spaces
 from mhqa_plugin.models.span_decoding import best_spans
+from mhqa_plugin.records import Labels, Question
+from mhqa_plugin.records.derived import UNANSWERABLE
+from mhqa_plugin.storage.result_cache import ResultCache
 
 _PROMPT = "Generate a question about the following text: {}: {}"
 _OPENERS = ("What", "Which", "Who", "When", "Where", "Why", "How")

@@ -14,7 +14,7 @@ from allennlp.common.checks import ConfigurationError, check_for_gpu
 from allennlp.common.util import int_to_device
 from allennlp.training import GradientDescentTrainer, Trainer, TrainerCallback
 
-from mhqa_plugin.device import chosen_device
+from mhqa_plugin.modules.device import chosen_device
 from mhqa_plugin.training.data_loader import QuestionDataLoader
 
 logger = logging.getLogger(__name__)

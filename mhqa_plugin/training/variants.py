@@ -10,12 +10,12 @@ from allennlp.common import Tqdm
 from allennlp.common.checks import ConfigurationError
 from more_itertools import chunked
 
-from mhqa_plugin.cache import ResultCache
-from mhqa_plugin.corpus import Paragraph, Question
-from mhqa_plugin.corpus.derived import Deriver, Step
+from mhqa_plugin.corpus.index.corpora import update_index
+from mhqa_plugin.records import Paragraph, Question
+from mhqa_plugin.records.derived import Deriver, Step
 from mhqa_plugin.retrieval import BreadthFirstRetriever, Retriever
-from mhqa_plugin.retrieval.corpora import update_index
 from mhqa_plugin.retrieval.fitting import write_pooled
+from mhqa_plugin.storage.result_cache import ResultCache
 from mhqa_plugin.training.preparation import unpack
 from mhqa_plugin.training.question_writer import QuestionWriter
 

@@ -5,8 +5,8 @@ import pytest
 
 from mhqa_plugin.explain.graph_analysis import heard_from
 from tests import helpers
+from tests.dataset_readers.test_span_reader import LONG, QUIRKS, salzburg
 from tests.helpers import DATA, ROOT, predict, record, records, succeed, write_lines
-from tests.readers.test_span_reader import LONG, QUIRKS, salzburg
 
 DEV, CONFIG = DATA / "hotpot_dev.json", ROOT / "fixtures" / "hotpot_bfr.jsonnet"
 

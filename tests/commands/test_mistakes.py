@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from mhqa_plugin.stored.atomic import replacing
+from mhqa_plugin.storage.atomic import replacing
 from tests.helpers import DATA, ROOT, predict, record, succeed, write_lines
 
 CONFIG, DEV = ROOT / "fixtures/hotpot_bfr.jsonnet", DATA / "hotpot_dev.json"

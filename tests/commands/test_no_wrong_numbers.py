@@ -7,7 +7,7 @@ from allennlp.training.optimizers import Optimizer
 from tokenizers import Tokenizer
 
 from mhqa_plugin.commands.loading import read_config
-from mhqa_plugin.readers.tokenizer import OffsetTokenizer
+from mhqa_plugin.dataset_readers.tokenizer import OffsetTokenizer
 from tests.helpers import DATA, ROOT, TINY, build, cli, derived_config, record, succeed, write_lines
 
 CONFIG = "fixtures/hotpot_bfr.jsonnet"

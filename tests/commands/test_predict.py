@@ -6,8 +6,8 @@ from allennlp.commands import predict as stock_predict
 from allennlp.predictors import Predictor
 
 from mhqa_plugin.commands.predict import Predict
+from tests.dataset_readers.test_span_reader import QUIRKS
 from tests.helpers import DATA, ROOT, assert_close, predict, record, records, succeed, write_lines
-from tests.readers.test_span_reader import QUIRKS
 
 DEV = DATA / "hotpot_dev.json"
 

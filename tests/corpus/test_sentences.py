@@ -6,9 +6,9 @@ import time
 
 import pytest
 
-from mhqa_plugin.corpus import Paragraph
 from mhqa_plugin.corpus.sentences import is_doubtful_end, sentence_ends
 from mhqa_plugin.corpus.text import unbroken, words
+from mhqa_plugin.records import Paragraph
 
 CASES = {
     "abbreviation": "The choir toured Mt. Kenya with Sgt. Okafor.¦ It sang twice.",

@@ -7,7 +7,6 @@ from itertools import combinations
 
 import pytest
 
-from mhqa_plugin.corpus import Labels, Paragraph, Question, parse_record
 from mhqa_plugin.explain.page import graph_view, wording
 from mhqa_plugin.explain.page.case import describe_case, verdict_of
 from mhqa_plugin.explain.page.context import Fold, Line
@@ -15,6 +14,7 @@ from mhqa_plugin.explain.page.marking import marked_sentence
 from mhqa_plugin.explain.report import render_report
 from mhqa_plugin.modules.reasoners.messages import MAX_MESSAGES
 from mhqa_plugin.predictors import QuestionPredictor
+from mhqa_plugin.records import Labels, Paragraph, Question, parse_record
 from tests import helpers
 
 

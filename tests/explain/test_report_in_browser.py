@@ -2,8 +2,8 @@
 
 import pytest
 
-from mhqa_plugin.corpus import parse_record
 from mhqa_plugin.explain.report import render_report
+from mhqa_plugin.records import parse_record
 from mhqa_plugin.retrieval import BreadthFirstRetriever
 from tests import helpers
 from tests.browser import HOSTILE, fits_its_width, is_on_screen

@@ -2,7 +2,7 @@ from random import Random
 
 import pytest
 
-from mhqa_plugin.documents import read_passages
+from mhqa_plugin.corpus.documents import read_passages
 from tests.fuzzing.targets import SEEDS, TARGETS
 
 

@@ -3,10 +3,10 @@ from random import Random
 import numpy as np
 import pytest
 
+from mhqa_plugin.dataset_readers import MultiHopReader
 from mhqa_plugin.graphs import LinkGraphBuilder
 from mhqa_plugin.graphs.link_graph import Link
 from mhqa_plugin.graphs.schedule import UNREACHED, depths
-from mhqa_plugin.readers import MultiHopReader
 from mhqa_plugin.selection import AllSelector
 from tests.graphs.test_graphs import random_nodes
 from tests.helpers import TINY, reading_of, record, sample

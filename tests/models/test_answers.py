@@ -7,12 +7,12 @@ import torch
 from torch.nn.functional import softplus
 
 from mhqa_plugin import api
-from mhqa_plugin.corpus import parse_record
+from mhqa_plugin.dataset_readers import HotpotReader
 from mhqa_plugin.explain.report import render_report
 from mhqa_plugin.models.answer_text import answer_text, whole_words
 from mhqa_plugin.models.span_answering import support_loss
 from mhqa_plugin.predictors import QuestionPredictor
-from mhqa_plugin.readers import HotpotReader
+from mhqa_plugin.records import parse_record
 from mhqa_plugin.selection import AllSelector
 from tests import helpers
 from tests.helpers import TINY, batch_of, reading_of, record

@@ -1,10 +1,10 @@
 import pytest
 import torch
 
-from mhqa_plugin.corpus import parse_record
+from mhqa_plugin.dataset_readers import HotpotReader
 from mhqa_plugin.models.span_decoding import SpanDecoder
 from mhqa_plugin.modules import AnswerScores
-from mhqa_plugin.readers import HotpotReader
+from mhqa_plugin.records import parse_record
 from mhqa_plugin.selection import PairSelector
 from tests.helpers import TINY, batch_of, record
 

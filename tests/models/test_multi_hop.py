@@ -7,9 +7,9 @@ import pytest
 import torch
 
 from mhqa_plugin import load
-from mhqa_plugin.corpus import parse_record
+from mhqa_plugin.dataset_readers import MultiHopReader
 from mhqa_plugin.modules.heads.head import AnswerScores
-from mhqa_plugin.readers import MultiHopReader
+from mhqa_plugin.records import parse_record
 from mhqa_plugin.selection import BeamSelector, ParagraphSelector
 from tests import helpers
 from tests.helpers import DATA, TINY, predict, reading_of, record, records, succeed, write_lines

@@ -11,11 +11,11 @@ from allennlp.nn.util import move_to_device
 from allennlp.predictors import Predictor
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
-from mhqa_plugin.corpus import parse_record
 from mhqa_plugin.predictors import QuestionPredictor
+from mhqa_plugin.records import parse_record
 from tests import helpers
+from tests.dataset_readers.test_candidate_reader import RECORD
 from tests.helpers import DATA, REASONERS, assert_close, batch_of, record, sample, scramble
-from tests.readers.test_candidate_reader import RECORD
 
 HEADS = ["multi_score", "cascade", "candidates"]
 CONFIGS = {"candidates": "wikihop_bfr", "chain": "multi_hop", "mentions": "wikihop_mentions"}

@@ -2,9 +2,9 @@
 
 import torch
 
+from mhqa_plugin.dataset_readers.fields import ArraysField
 from mhqa_plugin.graphs import EntityGraphBuilder, SentenceGraphBuilder
 from mhqa_plugin.modules import Layout
-from mhqa_plugin.readers.fields import ArraysField
 from tests.graphs.test_graphs import random_nodes
 
 DIM = 6

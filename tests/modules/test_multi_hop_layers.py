@@ -5,11 +5,11 @@ import pytest
 import torch
 from torch.nn.functional import logsigmoid
 
-from mhqa_plugin.corpus import parse_record
 from mhqa_plugin.graphs.link_graph import Link
 from mhqa_plugin.modules import Layout
 from mhqa_plugin.modules.reasoners import BfrReasoner
 from mhqa_plugin.modules.reasoners.link_attention import NUM_HEADS, LinkAttention
+from mhqa_plugin.records import parse_record
 from tests import helpers
 from tests.helpers import batch_of, record, sample, scramble
 from tests.modules.cases import close

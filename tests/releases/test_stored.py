@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from mhqa_plugin.corpus import read_questions
-from mhqa_plugin.corpus.asking import takes_yes_or_no
-from mhqa_plugin.stored import bundle
+from mhqa_plugin.records import read_questions
+from mhqa_plugin.records.wording import takes_yes_or_no
+from mhqa_plugin.storage import bundle
 from tests.helpers import assert_close, predict, succeed, take_a_step
 from tests.releases import store, surface
 

@@ -5,7 +5,7 @@ from statistics import fmean
 
 import pytest
 
-from mhqa_plugin.corpus import parse_record
+from mhqa_plugin.records import parse_record
 from mhqa_plugin.scoring.abstention import abstention_scores, verdict_of
 from tests.helpers import succeed, write_lines
 

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from mhqa_plugin.corpus import parse_record
+from mhqa_plugin.records import parse_record
 from mhqa_plugin.scoring import mean_scores, score_question
 from mhqa_plugin.scoring.bootstrap import interval, paired_differences
 from mhqa_plugin.scoring.overlap import hotpot_answer, set_overlap, squad_answer

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from allennlp.common.checks import ConfigurationError
 
-from mhqa_plugin.corpus import parse_record
+from mhqa_plugin.records import parse_record
 from mhqa_plugin.selection import BeamSelector
 from mhqa_plugin.selection.beam_selector import beam_search
 from mhqa_plugin.selection.chain_features import ChainFeatures

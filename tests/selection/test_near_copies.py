@@ -2,8 +2,8 @@ import itertools
 
 import pytest
 
-from mhqa_plugin.corpus import parse_record
-from mhqa_plugin.readers import HotpotReader
+from mhqa_plugin.dataset_readers import HotpotReader
+from mhqa_plugin.records import parse_record
 from mhqa_plugin.selection import PairSelector
 from mhqa_plugin.selection.near_copies import near_copies
 from tests.helpers import TINY

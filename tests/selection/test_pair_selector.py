@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from mhqa_plugin.corpus import Paragraph, parse_record
+from mhqa_plugin.records import Paragraph, parse_record
 from mhqa_plugin.selection import PairSelector, pair_selector
 from mhqa_plugin.selection.pair_selector import grow_selection
 from mhqa_plugin.selection.pool import POOL_SIZE

@@ -12,8 +12,8 @@ import requests
 import schemathesis
 from hypothesis import HealthCheck, given, settings
 
-from mhqa_plugin.corpus import parse_record
-from mhqa_plugin.readers import MultiHopReader
+from mhqa_plugin.dataset_readers import MultiHopReader
+from mhqa_plugin.records import parse_record
 from mhqa_plugin.selection import BeamSelector
 from mhqa_plugin.serving.feedback import as_record
 from mhqa_plugin.serving.schemas import Feedback

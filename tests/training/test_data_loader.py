@@ -2,7 +2,7 @@ from collections import Counter
 
 import pytest
 
-from mhqa_plugin.readers import HotpotReader
+from mhqa_plugin.dataset_readers import HotpotReader
 from mhqa_plugin.training.data_loader import QuestionDataLoader
 from tests.helpers import DATA, TINY, sample
 

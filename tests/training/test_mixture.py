@@ -4,7 +4,7 @@ import pytest
 import torch
 from allennlp.common.checks import ConfigurationError
 
-from mhqa_plugin.readers import MultiHopReader
+from mhqa_plugin.dataset_readers import MultiHopReader
 from mhqa_plugin.training.confidence import fit_logistic
 from mhqa_plugin.training.data_loader import QuestionDataLoader
 from tests import helpers

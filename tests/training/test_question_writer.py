@@ -6,8 +6,8 @@ import torch
 import transformers
 from allennlp.common.checks import ConfigurationError
 
-from mhqa_plugin.cache import ResultCache
-from mhqa_plugin.corpus import parse_record
+from mhqa_plugin.records import parse_record
+from mhqa_plugin.storage.result_cache import ResultCache
 from mhqa_plugin.training.preparation import pack
 from mhqa_plugin.training.question_writer import QuestionWriter, may_answer, stands_alone
 from mhqa_plugin.training.variants import Variants, derived_from

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import ClassVar
 
-from mhqa_plugin.corpus import Question
 from mhqa_plugin.explain.page.context import Context, Line, describe_context
 from mhqa_plugin.explain.page.drawing import Drawing, draw
 from mhqa_plugin.explain.page.entity_view import MaskTable, entity_view, mask_table
@@ -14,6 +13,7 @@ from mhqa_plugin.explain.page.retrieval import Retrieval, describe_retrieval
 from mhqa_plugin.explain.page.score_parts import Breakdown, Choices, breakdown, choices
 from mhqa_plugin.explain.page.sentence_view import sentence_view
 from mhqa_plugin.prediction import PredictionLine
+from mhqa_plugin.records import Question
 from mhqa_plugin.scoring import score_question
 
 

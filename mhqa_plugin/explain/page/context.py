@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from mhqa_plugin.corpus import Question
 from mhqa_plugin.explain.page.marking import Piece, marked_sentence, marked_title
 from mhqa_plugin.explain.page.wording import heading
 from mhqa_plugin.prediction import PredictionLine, place_of
+from mhqa_plugin.records import Question
 
 # In a context of more sentences, those that do not bear on the answer are folded away.
 LONG_CONTEXT = 40

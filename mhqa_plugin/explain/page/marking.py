@@ -3,9 +3,9 @@
 import re
 from typing import NamedTuple
 
-from mhqa_plugin.corpus import Question
 from mhqa_plugin.explain.page.wording import heading
 from mhqa_plugin.prediction import PredictionLine, place_of
+from mhqa_plugin.records import Question
 
 
 class Piece(NamedTuple):

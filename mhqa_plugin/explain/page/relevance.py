@@ -3,9 +3,9 @@
 from collections import Counter
 from dataclasses import replace
 
-from mhqa_plugin.corpus import Question
 from mhqa_plugin.explain.page.graph_view import QUESTION, GraphView, Message, strength_of
 from mhqa_plugin.prediction import Trace, place_of
+from mhqa_plugin.records import Question
 
 # A graph of this size is drawn whole.
 SMALL_GRAPH = 12

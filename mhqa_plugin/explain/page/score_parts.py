@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from mhqa_plugin.corpus import Question
 from mhqa_plugin.prediction import PredictionLine, Trace
+from mhqa_plugin.records import Question
 
 MAX_CANDIDATES = 8
 _Key = Literal["token_start", "token_end", "marker", "sentence", "paragraph"]

@@ -1,6 +1,6 @@
 """How the page writes names and numbers."""
 
-from mhqa_plugin.corpus.question import Name
+from mhqa_plugin.records.question import Name
 
 
 def heading(name: Name | None) -> str:

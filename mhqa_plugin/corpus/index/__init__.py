@@ -1,0 +1,1 @@
+"""The index of a corpus: searching it, updating it, and keeping it in the cache."""

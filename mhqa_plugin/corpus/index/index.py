@@ -1,0 +1,253 @@
+"""An index on disk, and the few things that retrieval asks of it: ranked search and look-up."""
+
+import hashlib
+import json
+import math
+import os
+import posixpath
+from collections.abc import Container, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cached_property, lru_cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+from urllib.parse import unquote
+
+import tantivy
+from tantivy import Occur, Query
+
+from mhqa_plugin.corpus.documents import Passage
+from mhqa_plugin.corpus.documents.listing import INDEX_MARK
+from mhqa_plugin.corpus.index.terms import anchor_key, name_key
+from mhqa_plugin.corpus.index.verifying import verify
+from mhqa_plugin.errors import InputError, first_line
+
+FORMAT_VERSION = 1
+# The id of the one entry that is no passage. It lists the files, so both change in one commit.
+MANIFEST = "manifest"
+# tantivy's list of segments, and one of its items.
+META = "meta.json"
+Segment = dict[str, Any]
+
+
+class FileState(NamedTuple):
+    # From its content and its own name, so that moving it costs nothing.
+    key: str
+    # Size, times and inode. While they stay, the file is not opened.
+    stamp: str
+    passages: int
+    # Why it was skipped, or what was left out of it.
+    fault: str
+
+
+class Entry(NamedTuple):
+    # Its file's key, a colon, and its number there.
+    id: str
+    passage: Passage
+
+    @property
+    def file_key(self) -> str:
+        return self.id.partition(":")[0]
+
+
+def _schema() -> tantivy.Schema:
+    builder = tantivy.SchemaBuilder()
+    for name in ("id", "file", "names"):
+        builder.add_text_field(name, tokenizer_name="raw", index_option="basic")
+    builder.add_text_field("text", tokenizer_name="terms", index_option="freq")
+    builder.add_bytes_field("stored", stored=True)
+    return builder.build()
+
+
+SCHEMA = _schema()
+
+
+class DamagedIndex(InputError):
+    pass
+
+
+@contextmanager
+def _reading(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except PermissionError as error:
+        raise InputError(
+            f"{error.filename} cannot be read: {error.strerror}. Its owner can grant that with "
+            f"`chmod -R a+rX {folder}`."
+        ) from error
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        raise DamagedIndex(
+            f"{folder}: the index cannot be opened ({first_line(error)}). Delete it, and index "
+            "again."
+        ) from error
+
+
+@contextmanager
+def _lockable(folder: Path) -> Iterator[Path]:
+    """tantivy takes a lock even to read. If we may not, it gets links in a folder of our own."""
+    lock = folder / ".tantivy-meta.lock"
+    if os.access(lock if lock.exists() else folder, os.W_OK):
+        yield folder
+        return
+    with TemporaryDirectory() as links:
+        for path in folder.absolute().glob("[!.]*"):
+            Path(links, path.name).symlink_to(path)
+        yield Path(links)
+
+
+def _open(folder: Path) -> tuple[tantivy.Searcher, list[Segment]]:
+    version = int(json.loads((folder / INDEX_MARK).read_bytes())["version"])
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"{folder}: this index has format version {version}, and this mhqa-plugin reads up to "
+            f"{FORMAT_VERSION}. Upgrade mhqa-plugin."
+        )
+    if not (meta := folder / META).exists():
+        return tantivy.Index(SCHEMA).searcher(), []
+    while True:  # Until no writer has published meanwhile.
+        listed = meta.read_bytes()
+        try:
+            verify(folder)
+            with _lockable(folder) as place:
+                engine = tantivy.Index(SCHEMA, str(place))
+                engine.config_reader("manual")
+                searcher = engine.searcher()
+            if meta.read_bytes() == listed:
+                return searcher, json.loads(listed)["segments"]
+        except ValueError:
+            if meta.read_bytes() == listed:
+                raise
+
+
+def _term(field: str, value: str) -> Query:
+    return Query.term_query(SCHEMA, field, value, "freq" if field == "text" else "basic")
+
+
+def _page_address(path: str) -> str:
+    """A site links to `a/b.md` and to `a/b/index.md` as `a/b/`."""
+    stem = posixpath.splitext(posixpath.normpath(f"/{path}".replace("//", "/")))[0].lower()
+    return stem.removesuffix("/index").removesuffix("/readme")
+
+
+class Index:
+    """The passages as they were when it was opened, whatever a writer does meanwhile.
+
+    With `only`, it is as if it held no files but those. With no folder, it is empty.
+    """
+
+    def __init__(
+        self, folder: str | os.PathLike[str] | None, only: Container[str] | None = None
+    ) -> None:
+        self.folder = Path(folder or "").expanduser()
+        with _reading(self.folder):
+            self._searcher, self.segments = (
+                _open(self.folder) if folder else (tantivy.Index(SCHEMA).searcher(), [])
+            )
+            hits = self._searcher.search(_term("id", MANIFEST), 1, count=False).hits
+            self.manifest_segment = hits[0][1].segment_ord if hits else -1
+            listed = json.loads(self._searcher.doc(hits[0][1])["stored"][0]) if hits else {}
+            files = {name: FileState(*state) for name, state in listed.items()}
+            sizes = {state.key: state.passages for state in files.values()}
+            # tantivy's own list of segments has no checksum.
+            if self._searcher.num_docs - len(hits) != sum(sizes.values()):
+                raise ValueError("it has other passages than it lists")
+        self.files = {name: state for name, state in files.items() if only is None or name in only}
+        self._sources = {state.key: name for name, state in reversed(self.files.items())}
+        self._hidden = list(sizes.keys() - self._sources.keys())
+        self.size = sum(map(sizes.__getitem__, self._sources))
+        self.num_files = sum(state.passages > 0 for state in self.files.values())
+        self.frequency = lru_cache(2**17)(self._frequency)
+
+    @cached_property
+    def version(self) -> str:
+        """Changes with the files' content and names."""
+        keys = {name: [state.key, state.passages] for name, state in self.files.items()}
+        return hashlib.sha256(json.dumps(keys).encode()).hexdigest()
+
+    def _frequency(self, term: str) -> int:
+        return self._searcher.doc_freq("text", term)
+
+    def rarity(self, term: str) -> float:
+        """Inverse document frequency, from 0 to 1."""
+        size = max(self.size, 100)
+        return max(1 - math.log(max(self.frequency(term), 1)) / math.log(size), 0.02)
+
+    def bearers(self, name: str) -> int:
+        """How many passages have this among their names."""
+        return self._searcher.doc_freq("names", name)
+
+    def source_of(self, entry: Entry) -> str:
+        return self._sources[entry.file_key]
+
+    def _entry(self, address: tantivy.DocAddress) -> Entry:
+        entry_id, values = json.loads(self._searcher.doc(address)["stored"][0])
+        return Entry(entry_id, Passage(**values))
+
+    def _addresses_of(self, query: Query) -> list[tantivy.DocAddress]:
+        count = self._searcher.search(query, 1).count  # type: ignore[attr-defined]
+        return [address for _, address in self._searcher.search(query, count or 1, False).hits]
+
+    def segments_with(self, keys: Iterable[str]) -> set[int]:
+        """The numbers of the segments that hold passages of these files."""
+        query = Query.term_set_query(SCHEMA, "file", list(keys))
+        return {address.segment_ord for address in self._addresses_of(query)}
+
+    def entries_in(self, segments: Container[int]) -> Iterator[Entry]:
+        places = (
+            (number, doc)
+            for number, segment in enumerate(self.segments)
+            if number in segments
+            for doc in range(segment["max_doc"])
+        )
+        absent = {(a.segment_ord, a.doc) for a in self._addresses_of(_term("id", MANIFEST))}
+        if any(segment["deletes"] for segment in self.segments):  # As tantivy's writer leaves them.
+            live = {(a.segment_ord, a.doc) for a in self._addresses_of(Query.all_query())}
+            places = (place for place in places if place in live)
+        with _reading(self.folder):
+            yield from (self._entry(tantivy.DocAddress(*p)) for p in places if p not in absent)
+
+    def _entries(self, query: Query, limit: int) -> list[tuple[Entry, float]]:
+        if self._hidden:
+            hidden = Query.term_set_query(SCHEMA, "file", self._hidden)
+            query = Query.boolean_query([(Occur.Must, query), (Occur.MustNot, hidden)])
+        with _reading(self.folder):
+            hits = self._searcher.search(query, limit, count=False).hits
+            found = [(self._entry(address), score) for score, address in hits]
+        return sorted(found, key=lambda pair: (-round(pair[1], 4), pair[0].id))
+
+    def search(
+        self, weights: Mapping[str, float], limit: int, required: Iterable[str] = (), name: str = ""
+    ) -> list[tuple[Entry, float]]:
+        """By BM25, among the passages that have all `required` terms and bear the `name`.
+
+        Queries are built from terms, so no text is ever read as query syntax.
+        """
+        clauses = [
+            (Occur.Should, Query.boost_query(_term("text", term), weight))
+            for term, weight in weights.items()
+        ]
+        clauses += [(Occur.Must, _term("text", term)) for term in required]
+        clauses += [(Occur.Must, _term("names", name))] if name else []
+        return self._entries(Query.boolean_query(clauses), limit) if clauses else []
+
+    def get(self, entry_id: str) -> Entry:
+        return self._entries(_term("id", entry_id), 1)[0][0]
+
+    @cached_property
+    def _addresses(self) -> dict[str, str]:
+        return {_page_address(name): state.key for name, state in self.files.items()}
+
+    def target_of(self, entry: Entry, link: str) -> str:
+        """A hyperlink's passage, as one of its names; a file's key alone stands for its start."""
+        if "://" in link or link.startswith("mailto:"):
+            return ""
+        path, _, fragment = unquote(link).partition("#")
+        source, path = self.source_of(entry), path.partition("?")[0]
+        tries = (posixpath.join(posixpath.dirname(source), path), path) if path else (source,)
+        keys = (self._addresses.get(_page_address(address)) for address in tries)
+        if (key := next(filter(None, keys), None)) is None:
+            return name_key(link)  # Wikipedia's dump links by title.
+        anchor = anchor_key(key, fragment)
+        return anchor if self.bearers(anchor) else anchor_key(key, "")

@@ -1,0 +1,87 @@
+"""The terms and names that an index holds. To change what one means is to change its format."""
+
+import html
+import re
+import unicodedata
+from collections.abc import Iterator
+from functools import lru_cache
+
+from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
+
+from mhqa_plugin.corpus.documents import Passage
+from mhqa_plugin.corpus.text import STOP_WORDS, bare_title, unbroken
+
+LONGEST_NAME = 9
+
+
+def _words() -> TextAnalyzerBuilder:
+    plain = TextAnalyzerBuilder(Tokenizer.simple()).filter(Filter.remove_long(80))
+    return plain.filter(Filter.lowercase()).filter(Filter.ascii_fold())
+
+
+_WORDS = _words().build()
+ANALYZER = (
+    _words().filter(Filter.custom_stopword(sorted(STOP_WORDS))).filter(Filter.stemmer("english"))
+).build()
+
+_ABBREVIATION = re.compile(r"\(([A-Z][A-Za-z&0-9]{0,7}[A-Z0-9])s?\)")
+_QUOTED_TERM = re.compile(r"""["“]([^"“”\n]{2,60})["”](?:\)| (?:means|refers to|shall mean))""")
+_OPENING = re.compile(
+    r"""\s*(?:The )?["“]?([A-Z0-9À-ÞĀ-ž][^\n(,:;"”]{0,70}?)["”]?\s*"""
+    r"(?:\(|,|:| [-–—] | (?:is|was|are|were|means|refers to|stands for) )"
+)
+
+
+def normal(text: str) -> str:
+    if text.isascii() and "-\n" not in text:
+        return text
+    return unicodedata.normalize("NFKC", unbroken(text)[0])
+
+
+@lru_cache(2**12)
+def terms_of(text: str) -> tuple[str, ...]:
+    """Stems, without stop words."""
+    return tuple(ANALYZER.analyze(normal(text)))
+
+
+def words_of(text: str) -> list[str]:
+    return _WORDS.analyze(normal(text))
+
+
+def name_key(name: str) -> str:
+    """Empty for what cannot serve as a name."""
+    words = words_of(html.unescape(name))
+    return "" if STOP_WORDS.issuperset(words) else " ".join(words[:LONGEST_NAME])
+
+
+def abbreviations(text: str) -> Iterator[tuple[str, str]]:
+    """Each `Long Name (LN)`, as its short and its long form (after Schwartz and Hearst, 2003)."""
+    for match in _ABBREVIATION.finditer(text):
+        letters = [letter for letter in match[1].lower() if letter.isalpha()]
+        before = text[max(match.start() - 120, 0) : match.start()].split()[-2 * len(letters) :]
+        for start in reversed(range(len(before) - 1)):
+            long = " ".join(before[start:])
+            rest = iter(long.lower())
+            opens_alike = long[0].lower() == letters[0] and len(before) - start >= len(letters) - 2
+            if opens_alike and all(letter in rest for letter in letters):
+                yield match[1], long
+                break
+
+
+def names_of(passage: Passage) -> list[str]:
+    """The keys by which a text may refer to a passage. Its own subject is first."""
+    names = [form for subject in passage.subjects for form in (bare_title(subject), subject)]
+    text = passage.text.replace("\u00a0", " ")
+    if (passage.headings or not passage.title) and (opening := _OPENING.match(text)):
+        words = opening[1].split()
+        names.append(opening[1])
+        if len(words) > 2 and all(word[0].isupper() for word in words):
+            names.append(f"{words[0]} {words[-1]}")  # Middle names are seldom said.
+    names += [form for pair in abbreviations(text) for form in pair]
+    names += _QUOTED_TERM.findall(text)
+    return [key for key in dict.fromkeys(map(name_key, dict.fromkeys(names))) if key]
+
+
+def anchor_key(file_key: str, heading: str) -> str:
+    """No name has this form. A heading and the fragment of a link to it give the same."""
+    return f"{file_key}#{''.join(words_of(heading))}"

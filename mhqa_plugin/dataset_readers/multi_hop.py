@@ -1,0 +1,143 @@
+"""The reader for a model that weighs a chain of paragraphs against its rivals."""
+
+from dataclasses import replace
+from random import Random
+from typing import Any
+
+import numpy as np
+from allennlp.common.checks import ConfigurationError
+from allennlp.data import DatasetReader, Instance
+
+from mhqa_plugin.dataset_readers.base import Example
+from mhqa_plugin.dataset_readers.pruning import (
+    are_articles,
+    likely_evidence,
+    pruned,
+    without_unlikely,
+)
+from mhqa_plugin.dataset_readers.pruning.sentence_scorer import evidence_chances
+from mhqa_plugin.dataset_readers.sequence import Reading, TokenSequence
+from mhqa_plugin.dataset_readers.span_labels import chain_labels
+from mhqa_plugin.dataset_readers.spans import HotpotReader, SpanExample
+from mhqa_plugin.graphs import GraphBuilder, LinkGraphBuilder
+from mhqa_plugin.graphs.cues import cue_arrays
+from mhqa_plugin.records import Question
+from mhqa_plugin.selection import BeamSelector, ParagraphSelector, Selection
+from mhqa_plugin.selection.selector import WeighedSelection
+
+_CHANCE_OF_MISSED = 0.2
+
+
+@DatasetReader.register("multi_hop")
+class MultiHopReader(HotpotReader):
+    """Registered as `multi_hop`, as its model is. Takes `hotpot`'s options, and any span data.
+
+    The selector's chain shares a window, unless `chain_together` is false, and each other paragraph
+    has its own. Their order is the selector's, in training too. docs/chains.md explains the rest.
+    """
+
+    teaches_no_answer = True
+
+    def __init__(
+        self,
+        model_name: str,
+        selector: ParagraphSelector | None = None,
+        graph: GraphBuilder | None = None,
+        training_context: str = "selected",
+        title_answers: bool = True,
+        chain_together: bool = True,
+        serialization_dir: str | None = None,
+        keep_sentences: int = 0,
+        training_keep_sentences: list[int] | None = None,
+        pair_fit: bool = True,
+        option_cues: bool = False,
+        keep_chance: float = 0.0,
+        keep_evidence: float = 0.0,
+        **kwargs: Any,
+    ) -> None:
+        if min([keep_sentences, *(training_keep_sentences or ())]) < 0:
+            raise ConfigurationError("A number of sentences to keep cannot be negative; 0 is all.")
+        super().__init__(
+            model_name,
+            selector or BeamSelector(serialization_dir=serialization_dir),
+            graph=graph or LinkGraphBuilder(),
+            training_context=training_context,
+            title_answers=title_answers,
+            serialization_dir=serialization_dir,
+            **kwargs,
+        )
+        self._chain_together = chain_together
+        self._keep_sentences = keep_sentences
+        self._training_keep_sentences = training_keep_sentences or [keep_sentences]
+        self._keep_chance = keep_chance
+        self._keep_evidence = keep_evidence
+        self._pair_fit = pair_fit
+        self._option_cues = option_cues
+
+    def prepare(self, question: Question, selection: Selection, training: bool = False) -> Example:
+        if self._keep_sentences and not training and isinstance(selection, WeighedSelection):
+            selection = without_unlikely(selection, self._keep_chance)
+        places = question.labels.places if training and question.labels else ()
+        if places:  # Unread, an answer that someone has pointed out would teach "no answer".
+            return super().prepare(question, _also_reading(selection, places[0][0]), training)
+        example, most = super().prepare(question, selection, training), self._keep_sentences
+        if training:
+            most = Random(f"pruning {question.id}").choice(self._training_keep_sentences)
+        if not most:
+            return example
+        assert isinstance(example, SpanExample)
+        asked, documents, chances = example.asked, example.documents, _chances(selection)
+        is_usual = training or are_articles(question, documents)
+        if is_usual and self._keep_evidence and not training:
+            nodes = TokenSequence(self.tokenizer, asked, documents, (), self._title_entities).nodes
+            kept = likely_evidence(documents, evidence_chances(nodes, chances), self._keep_evidence)
+        else:  # Other text seldom opens with what matters, so it keeps more.
+            kept = pruned(asked, documents, chances, most if is_usual else 2 * most)
+        saved = sum(d.num_tokens for d in example.documents) - sum(d.num_tokens for d in kept)
+        return replace(example, documents=kept, num_tokens=example.num_tokens - saved)
+
+    def instance(self, example: Any, shuffler: Random | None = None) -> Instance:
+        selection, documents = example.selection, example.documents
+        chain = selection.chain or selection.read
+        together = sum(d.paragraph in chain for d in documents) if self._chain_together else 0
+        passage = TokenSequence(
+            self.tokenizer, example.asked, documents, (), self._title_entities, together
+        )
+        graph = self._graph.build(passage.nodes_by_window(self._max_tokens))
+        reading = Reading(example.question, selection, passage, graph, example.truncated)
+        text = passage.text_field(
+            self._max_tokens,
+            answerable=passage.answerable(),
+            token_to_run=np.array(passage.token_to_run),
+            **self._selection_arrays(selection, [document.paragraph for document in documents]),
+            **(cue_arrays(passage.nodes, self._option_cues) if self._cues else {}),
+        )
+        labels = chain_labels(example.question, passage)
+        return Instance({"text": text, "labels": labels, **reading.graph_fields()})
+
+    def _selection_arrays(self, selection: Selection, shown: list[int]) -> dict[str, np.ndarray]:
+        chances, neutral = _chances(selection), WeighedSelection.fit
+        pair_score, coverage = selection.fit if isinstance(selection, WeighedSelection) else neutral
+        fit = pair_score if self._pair_fit else neutral[0], coverage
+        return {
+            "chances": np.array([chances[index] for index in shown], dtype=np.float32),
+            "chain_fit": np.array(fit, dtype=np.float32),
+        }
+
+
+def _also_reading(selection: Selection, index: int) -> Selection:
+    if index in selection.read:
+        return selection
+    ranking = tuple(dict.fromkeys([*selection.read, index, *selection.ranking]))
+    wider = WeighedSelection(ranking, selection.num_read + 1, selection.chain_length)
+    wider.chances = (*_chances(selection).values(), _CHANCE_OF_MISSED)
+    wider.fit = getattr(selection, "fit", wider.fit)
+    return wider
+
+
+def _chances(selection: Selection) -> dict[int, float]:
+    """A selector that gives no chances is taken to be fairly sure of its chain, if it has one."""
+    if isinstance(selection, WeighedSelection):
+        return dict(zip(selection.read, selection.chances, strict=True))
+    chain = selection.chain
+    return {i: (0.9 if i in chain else 0.1) if chain else 0.5 for i in selection.read}

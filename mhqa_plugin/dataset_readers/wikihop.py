@@ -1,0 +1,130 @@
+"""The reader of WikiHop and MedHop, whose answer is one of the candidates."""
+
+from dataclasses import dataclass
+from random import Random
+from typing import Any
+
+import numpy as np
+from allennlp.common.checks import ConfigurationError
+from allennlp.data import DatasetReader, Instance
+
+from mhqa_plugin.corpus.limits import MAX_CHOICE_SENTENCES
+from mhqa_plugin.dataset_readers.annotation import Annotator, Document, Sentence
+from mhqa_plugin.dataset_readers.base import Example, QuestionReader
+from mhqa_plugin.dataset_readers.fields import ArraysField
+from mhqa_plugin.dataset_readers.sequence import Reading, TokenSequence
+from mhqa_plugin.errors import RecordError
+from mhqa_plugin.graphs import (
+    EntityRecognizer,
+    GraphBuilder,
+    NodeMention,
+    RuleRecognizer,
+    SentenceGraphBuilder,
+)
+from mhqa_plugin.graphs.recognizer import entity_key
+from mhqa_plugin.records import Question
+from mhqa_plugin.records.wikihop import subject_of
+from mhqa_plugin.selection import AllSelector, Selection
+
+
+@dataclass
+class ChoiceExample(Example):
+    asked: Sentence
+    documents: list[Document]
+    candidate_ids: list[list[int]]
+
+
+def answer_field(question: Question) -> ArraysField:
+    answer = question.candidates.index(question.labels.answers[0]) if question.labels else -1
+    return ArraysField(answer=np.array(answer))
+
+
+@DatasetReader.register("wikihop")
+class WikiHopReader(QuestionReader):
+    """Registered as `wikihop`. Reads every document, in windows of `max_tokens`."""
+
+    dataset = "wikihop"
+
+    def __init__(
+        self,
+        model_name: str,
+        recognizer: EntityRecognizer | None = None,
+        graph: GraphBuilder | None = None,
+        max_tokens: int = 512,
+        skip_bad_records: bool = False,
+        max_instances: int | None = None,
+        serialization_dir: str | None = None,
+    ) -> None:
+        if max_tokens < 32:
+            raise ConfigurationError(f"max_tokens must be at least 32, not {max_tokens}.")
+        super().__init__(
+            model_name,
+            AllSelector(),
+            skip_bad_records,
+            max_instances=max_instances,
+            serialization_dir=serialization_dir,
+        )
+        self._annotator = Annotator(self.tokenizer, recognizer or RuleRecognizer(), self.cache)
+        self._graph = graph or SentenceGraphBuilder(link_lone_question=True)
+        self._max_tokens = max_tokens
+
+    def check(self, question: Question) -> None:
+        # Splitting is slow, and a split sentence has at least one character.
+        if sum(len(p.given_ends or p.text) for p in question.paragraphs) > MAX_CHOICE_SENTENCES:
+            count = sum(len(paragraph.sentence_spans) for paragraph in question.paragraphs)
+            if count > MAX_CHOICE_SENTENCES:
+                raise RecordError(
+                    f"Its documents have {count:,} sentences; the limit is "
+                    f"{MAX_CHOICE_SENTENCES:,}."
+                )
+
+    def prepare(self, question: Question, selection: Selection, training: bool = False) -> Example:
+        subject = subject_of(question.text).strip()
+        keys = {entity_key(candidate) for candidate in question.candidates}
+        asked, documents = self._annotator.annotate(
+            question, selection.read, [entity_key(subject), *keys], show_titles=True
+        )
+        asked = asked.clipped(self._max_tokens // 4)
+        # With candidates among the query's entities, each of their mentions would be one hop away.
+        mentions = [mention for mention in asked.mentions if mention.key not in keys]
+        if key := entity_key(subject):
+            mentions.append(NodeMention(key, 0, len(asked.pieces.ids), subject))
+        separator = self.tokenizer.closing[-1:]
+        documents = [d._replace(heading=separator + d.heading) for d in documents]
+        return ChoiceExample(
+            question=question,
+            selection=selection,
+            num_tokens=len(asked.pieces.ids) + sum(document.num_tokens for document in documents),
+            asked=asked._replace(mentions=tuple(mentions)),
+            documents=documents,
+            candidate_ids=[
+                pieces.ids[: self._max_tokens // 8]
+                for pieces in self.tokenizer.tokenize(question.candidates)
+            ],
+        )
+
+    def instance(self, example: Any, shuffler: Random | None = None) -> Instance:
+        question, documents = example.question, example.documents
+        order = list(range(len(question.candidates)))
+        if shuffler is not None:
+            shuffler.shuffle(order)
+            documents = shuffler.sample(documents, len(documents))
+        shown = [example.candidate_ids[index] for index in order]
+        passage = TokenSequence(self.tokenizer, example.asked, documents, shown)
+        # Candidates keep the record's order here, wherever their tokens went.
+        markers = np.array([span.start for span in passage.candidate_spans])[np.argsort(order)]
+        owners = np.full(len(passage.token_ids), -1)
+        for index, span in zip(order, passage.candidate_spans, strict=True):
+            owners[span.start + 1 : span.stop - 1] = index
+        keys = [entity_key(candidate) for candidate in question.candidates]
+        mentioned = np.array([[key in node.entities for node in passage.nodes] for key in keys])
+        mentioned[:, 0] = False
+        graph = self._graph.build(passage.nodes)
+        return Instance(
+            {
+                "text": passage.text_field(self._max_tokens),
+                "candidates": ArraysField(markers=markers, owners=owners, mentioned=mentioned),
+                "labels": answer_field(question),
+                **Reading(question, example.selection, passage, graph).graph_fields(),
+            }
+        )

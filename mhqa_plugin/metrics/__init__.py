@@ -1,5 +1,0 @@
-"""AllenNLP Metrics over `scoring`."""
-
-from mhqa_plugin.metrics.question_scores import QuestionScores
-
-__all__ = ["QuestionScores"]

@@ -1,0 +1,1 @@
+"""Runs an encoder in ONNX Runtime, for prediction on a CPU."""

@@ -1,0 +1,149 @@
+"""Parses a list of paragraphs, in each of the forms that people keep them in."""
+
+import os
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from mhqa_plugin.corpus import fields, limits
+from mhqa_plugin.corpus.text import STOP_WORDS
+from mhqa_plugin.errors import RecordError
+from mhqa_plugin.records.question import Paragraph
+
+Warn = Callable[[str], None]
+
+_BODY_KEYS = ("sentences", "text", "paragraph_text", "content", "contents", "page_content")
+_VERBS = {"is", "are", "was", "were", "has", "have", "had", "did", "does"}
+_PARTICLES = {"de", "del", "der", "di", "du", "la", "le", "van", "von", "da", "et", "al", "vs", "v"}
+_HALF_PAIR = re.compile("[\ud800-\udfff]")
+_SHORT = re.compile(r"\w{1,3}\.")
+_NAME = r"[^\s\u3000-\uffff]"
+_PATH = re.compile(
+    rf"(?:~|\.{{1,2}}|[A-Za-z]:)[/\\].*|{_NAME}*[/\\]{_NAME}*"
+    rf"|{_NAME}+\.(?:md|txt|pdf|docx?|html?|jsonl?|csv|rst)"
+)
+
+
+class _Refusal(RecordError):
+    """Leaving the paragraph out would hide a mistake in the whole record."""
+
+
+def parse_paragraphs(context: Any, warn: Warn | None = None) -> tuple[Paragraph, ...]:
+    """With `warn`, a useless paragraph among good ones is mended, or emptied to keep its place."""
+    items = fields.as_list(_listed(context), "The context", limits.MAX_PARAGRAPHS)
+    if items and all(map(_is_path, items)):
+        raise path_error(items[0])
+    paragraphs, errors = [], []
+    for place, item in enumerate(items, 1):
+        try:
+            paragraphs.append(_paragraph(item, f"Paragraph {place}", warn))
+        except RecordError as error:
+            errors.append(error)
+            if warn is None or isinstance(error, _Refusal) or len(errors) == len(items):
+                raise error if isinstance(error, _Refusal) else errors[0] from None
+            warn(f"{error} It is left out.")
+            paragraphs.append(Paragraph(None, ""))
+    for place, paragraph in enumerate(paragraphs, 1):
+        _check_size(paragraph, f"Paragraph {place}")
+    return tuple(paragraphs)
+
+
+def _check_size(paragraph: Paragraph, what: str) -> None:
+    fields.check_length(paragraph.title or "", f"{what}'s title", limits.MAX_QUESTION_CHARACTERS)
+    fields.check_length(paragraph.text, what, limits.MAX_PARAGRAPH_CHARACTERS)
+
+
+def path_error(path: Any) -> RecordError:
+    name = os.fspath(path)
+    return RecordError(
+        f"{name!r} is a path, and paragraphs are text. Read each file first, as in "
+        "{path.name: path.read_text() for path in paths}, or give a file of records to "
+        "`allennlp predict`."
+    )
+
+
+def _is_path(item: Any) -> bool:
+    if isinstance(item, str):
+        return len(item) < 256 and bool(_PATH.fullmatch(item))
+    return isinstance(item, os.PathLike)
+
+
+def _listed(context: Any) -> Any:
+    if isinstance(context, str | os.PathLike):
+        return [context]
+    if not isinstance(context, Mapping):
+        return context
+    body_key = next((key for key in _BODY_KEYS if key in context), None)
+    if body_key is None or "title" not in context:
+        return [{"title": title, "text": body} for title, body in context.items()]
+    if isinstance(context["title"], list):
+        rows = fields.as_rows(context, ("title", body_key), "the context")
+        return [{"title": title, "text": body} for title, body in rows]
+    # A paragraph's own fields, such as "summary", have lower-case names.
+    in_doubt = (key for key, value in context.items() if _reads_as_sentence(value))
+    others = [str(key) for key in in_doubt if key not in ("title", body_key)]
+    if others and (_reads_as_sentence(context["title"]) or not all(map(str.islower, others))):
+        raise RecordError(
+            f'The context has the keys "title" and "{body_key}", so it could be one paragraph or '
+            'a map of titles to texts. Write a list: [{"title": ..., "text": ...}, ...].'
+        )
+    return [context]
+
+
+def _reads_as_sentence(value: Any) -> bool:
+    """`Mozart died in Vienna.` does. `Bank of America Corp.` and `Who Are You?` do not."""
+    if not (isinstance(value, str) and value.rstrip(" \"'”’)").endswith((".", "!"))):
+        return False
+    parts = [part.strip(".,!\"'”’()") for part in value.split() if not _SHORT.fullmatch(part)]
+    small = {part for part in parts if part.isalpha() and part.islower()}
+    if "!" in value[-3:]:  # Titles exclaim too.
+        return bool(small & _VERBS) or any(word.endswith("ed") for word in small)
+    return len(parts) > 1 and bool(small & _VERBS or small - STOP_WORDS - _PARTICLES)
+
+
+def _title_and_body(item: Any, what: str) -> tuple[Any, Any]:
+    if isinstance(item, str):
+        return None, item
+    if isinstance(item, Mapping):
+        body = fields.first_present(item, *_BODY_KEYS)
+        if body is None:
+            raise RecordError(f'{what} has no "text" or "sentences".')
+        return item.get("title"), body
+    if not isinstance(item, list | tuple) or not item:
+        raise RecordError(
+            f"{what} must be text, a [title, sentences] pair or an object with a title and a "
+            f"text; it is {fields.kind_of(item)}. See docs/data.md for the accepted forms."
+        )
+    if len(item) != 2:
+        raise _Refusal(
+            f"{what} is a list of {len(item)}, where a [title, sentences] pair belongs. For a "
+            "paragraph without a title, write [null, [sentences]]."
+        )
+    if isinstance(item[1], str) and _reads_as_sentence(item[0]):
+        raise _Refusal(
+            f"{what} has a sentence where its title belongs. Write [title, [sentences]], or use "
+            "null as the title."
+        )
+    return item[0], item[1]
+
+
+def _paragraph(item: Any, what: str, warn: Warn | None) -> Paragraph:
+    def text(value: Any, part: str) -> str:
+        if warn is not None and isinstance(value, str) and _HALF_PAIR.search(value):
+            warn(f"{part} is not valid Unicode. Each bad character is read as U+FFFD.")
+            return _HALF_PAIR.sub("\ufffd", value)
+        return fields.as_text(value, part)
+
+    title, body = _title_and_body(item, what)
+    title = fields.first_present({"title": title}, "title")
+    if title is not None:
+        part = f"{what}'s title"
+        title = text(title, part) if isinstance(title, str) else fields.as_label(title, part)
+    if isinstance(body, list | tuple):
+        if len(body) > (most := limits.MAX_PARAGRAPH_SENTENCES):
+            raise _Refusal(f"{what} has {len(body):,} sentences; the limit is {most:,}.")
+        if warn is not None and None in body and any(body):
+            warn(f"{what} has null for a sentence. It is read as an empty one.")
+            body = ["" if sentence is None else sentence for sentence in body]
+        return Paragraph.from_sentences(title, [text(s, f"{what}: each sentence") for s in body])
+    return Paragraph(title, text(body, f"{what}'s text"))

@@ -1,0 +1,66 @@
+"""Puts a corpus's passages in place of a question's paragraphs, and moves its labels to them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from mhqa_plugin.corpus.citation import Citation, Retrieved
+from mhqa_plugin.corpus.text import words
+from mhqa_plugin.records.matching import same_spelling
+from mhqa_plugin.records.question import Labels, Paragraph, Question
+
+
+def shown_title(passage: Retrieved) -> str | None:
+    """What a model reads before the text, since a section seldom repeats its page's subject."""
+    heading = (passage["heading"] or "").rpartition(" > ")[2]
+    # The first passage under a heading opens with it.
+    parts = [passage["title"], "" if passage["text"].startswith(heading) else heading]
+    return ": ".join(dict.fromkeys(filter(None, parts))) or None
+
+
+def _gold(question: Question, labels: Labels, passages: Sequence[Retrieved]) -> Iterator[int]:
+    """For each gold paragraph, the first passage with its text or, if labels name it, its title."""
+    texts = [words(passage["text"]) for passage in passages]
+    titles = [same_spelling(passage["title"] or "") for passage in passages]
+    own = [question.paragraphs[index] for index in labels.gold]
+    unmatched = dict.fromkeys(map(same_spelling, labels.titles))
+    for paragraph in own:
+        title = same_spelling(paragraph.title or "")
+        if (text := words(paragraph.text)) in texts and (title in unmatched or not labels.titles):
+            unmatched.pop(title, None)
+            yield texts.index(text)
+    yield from (titles.index(title) for title in unmatched if title in titles)
+
+
+def over_passages(question: Question, passages: Sequence[Retrieved]) -> Question:
+    """A gold paragraph that was not retrieved counts as missed."""
+    paragraphs = tuple(
+        Paragraph(
+            shown_title(p), p["text"], tuple(p["sentence_ends"]) if "sentence_ends" in p else None
+        )
+        for p in passages
+    )
+    if labels := question.labels:
+        gold = tuple(dict.fromkeys(_gold(question, labels, passages)))
+        # Sentence numbers mean nothing in a corpus that does not give its sentences.
+        is_split = all(paragraph.given_ends is not None for paragraph in paragraphs)
+        labels = replace(labels, facts=labels.facts if is_split else None, gold=gold, places=())
+    return replace(question, paragraphs=paragraphs, labels=labels, retrieved=tuple(passages))
+
+
+def cited(question: Question, paragraph: int, sentence: int) -> Citation:
+    """One sentence, with the line or page on which its own block starts."""
+    assert question.retrieved is not None
+    passage = question.retrieved[paragraph]
+    start, end = question.paragraphs[paragraph].sentence_spans[sentence]
+    first = end - len(passage["text"][start:end].lstrip())
+    places = [place for offset, place in passage["places"] if offset <= first]
+    place = places[-1] if places else None
+    return {
+        "title": passage["title"],
+        "source": passage["source"],
+        "heading": passage["heading"],
+        "line": None if passage["page"] else place,
+        "page": place if passage["page"] else None,
+        "text": passage["text"][start:end].strip(),
+        "fields": passage["fields"],
+    }

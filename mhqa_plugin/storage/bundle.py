@@ -1,0 +1,114 @@
+"""The folder `mhqa/` of a run, which makes its archive self-contained.
+
+Whatever a reader or model takes from outside (tokenizer, encoder config, selector, spaCy model)
+is written there on first use and read from there afterwards.
+"""
+
+import hashlib
+import json
+import os
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from pathlib import Path
+
+from mhqa_plugin.errors import InputError
+from mhqa_plugin.storage.members import RUN_WEIGHTS
+
+FOLDER = "mhqa"
+# 2 added reader options that the first release would not know; 3, adapters and saved folders.
+FORMAT_VERSION = 3
+
+
+# While a model is being loaded, the names in its own config.
+_SEALED: ContextVar[set[str] | None] = ContextVar("sealed", default=None)
+
+
+@contextmanager
+def sealed(names: set[str]) -> Iterator[None]:
+    """While a model loads, none of `names` is looked for outside it."""
+    token = _SEALED.set(names)
+    try:
+        yield
+    finally:
+        _SEALED.reset(token)
+
+
+def part_name(kind: str, source: str) -> str:
+    """Keyed by source, so that an override at prediction time never meets the old files."""
+    return f"{kind}-{hashlib.sha256(source.encode()).hexdigest()[:12]}"
+
+
+@contextmanager
+def bundled(
+    serialization_dir: str | None,
+    kind: str,
+    source: str,
+    write: Callable[[Path], object],
+    is_shipped: bool = False,
+) -> Iterator[Path]:
+    """Yield the folder that holds the `kind` named `source`, having `write` fill it if it is new.
+
+    Read all that you need inside the block: an extracted archive is deleted once it has loaded.
+    """
+    name = part_name(kind, source)
+    folder = open_bundle(serialization_dir) / name if serialization_dir else None
+    loading = _SEALED.get()
+    is_inside = folder is not None and folder.exists()
+    if loading and source in loading and not (is_inside or is_shipped):
+        raise InputError(f"The model lacks its own copy of the {kind} {source!r}.")
+    # A trained run takes nothing more in, or it would go on serving an override's first version.
+    if folder is None or (not is_inside and (loading or _is_trained(folder.parents[1]))):
+        with tempfile.TemporaryDirectory() as scratch:
+            write(Path(scratch))
+            yield Path(scratch)
+        return
+    if not folder.exists():
+        with tempfile.TemporaryDirectory(dir=serialization_dir) as scratch:
+            draft = Path(scratch, "draft")
+            draft.mkdir()
+            write(draft)
+            try:
+                draft.rename(folder)
+            except OSError:
+                if not folder.exists():  # Otherwise another worker was first.
+                    raise
+    yield folder
+
+
+def _is_trained(run: Path) -> bool:
+    return any(RUN_WEIGHTS.fullmatch(path.name) for path in run.glob("*.th"))
+
+
+def open_bundle(serialization_dir: str) -> Path:
+    """Create the bundle of a new run, or check that this release can read an existing one."""
+    root = Path(serialization_dir, FOLDER)
+    stamp = root / "format.json"
+    if not stamp.exists():
+        _require_inclusion(Path(serialization_dir, "config.json"))
+        root.mkdir(parents=True, exist_ok=True)
+        write_stamp(root)
+    version = json.loads(stamp.read_text())["version"]
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"This archive has format version {version}, and this mhqa-plugin reads up to "
+            f"{FORMAT_VERSION}. Upgrade mhqa-plugin."
+        )
+    return root
+
+
+def write_stamp(root: Path) -> None:
+    draft = root / f"format.{os.getpid()}"
+    draft.write_text(json.dumps({"version": FORMAT_VERSION}))
+    draft.replace(root / "format.json")
+
+
+def _require_inclusion(config: Path) -> None:
+    if config.exists():
+        included = json.loads(config.read_bytes()).get("include_in_archive") or []
+        if FOLDER not in included:
+            raise InputError(
+                f'Add `include_in_archive: ["{FOLDER}"]` to the config. Without it the archive '
+                "would lack its tokenizer and selector."
+            )
