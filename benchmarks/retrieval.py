@@ -22,7 +22,7 @@ from mhqa_plugin.corpus.index.corpora import update_index
 from mhqa_plugin.corpus.text import words
 from mhqa_plugin.records import Question, read_questions
 from mhqa_plugin.retrieval import Retriever
-from mhqa_plugin.retrieval.fitting import write_pooled
+from mhqa_plugin.retrieval.scorer import write_pooled
 from mhqa_plugin.scoring.selection import RETRIEVAL_DEPTHS, score_retrieval
 
 

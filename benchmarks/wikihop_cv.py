@@ -8,8 +8,7 @@ from random import Random
 
 from benchmarks import common, memoised  # noqa: F401
 from mhqa_plugin.corpus.files import file_values
-from mhqa_plugin.graphs.names import NameMatcher
-from mhqa_plugin.graphs.recognizer import entity_key
+from mhqa_plugin.graphs.recognizer import NameMatcher, entity_key
 from mhqa_plugin.records import Question, read_questions
 
 READERS = json.dumps({"wikihop": "wikihop_in_file_order"})

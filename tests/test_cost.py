@@ -13,7 +13,7 @@ from pyarrow import parquet
 from mhqa_plugin.corpus.documents import read_passages
 from mhqa_plugin.corpus.json_stream import json_values
 from mhqa_plugin.errors import InputError, RecordError
-from mhqa_plugin.graphs.names import NameMatcher
+from mhqa_plugin.graphs.recognizer import NameMatcher
 from mhqa_plugin.modules.reasoners import bfr
 from mhqa_plugin.records import parse_record, read_entries
 from tests.helpers import assert_close, batch_of, build, record, sample, scramble

@@ -15,7 +15,7 @@ import pytest
 from allennlp.common import Params
 from allennlp.common.params import parse_overrides, with_overrides
 
-from mhqa_plugin.retrieval.fitting import write_pooled
+from mhqa_plugin.retrieval.scorer import write_pooled
 from tests.helpers import DATA, ROOT, records, sample, succeed, write_lines
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

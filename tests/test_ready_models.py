@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from mhqa_plugin.storage.location import locate, ready_models
-from mhqa_plugin.storage.pinned import CheckpointUnavailable, PinnedCheckpoint
+from mhqa_plugin.storage.weights import CheckpointUnavailable, PinnedCheckpoint
 from tests.helpers import DATA, ROOT, assert_close, predict, succeed
 
 RECORDED = Path(__file__).with_name("ready_answers.json")

@@ -15,8 +15,7 @@ from mhqa_plugin.commands.loading import (
 )
 from mhqa_plugin.commands.outputs import OutputFile, guard_outputs
 from mhqa_plugin.dataset_readers.base import SELECTION_BLOCK
-from mhqa_plugin.explain.answer_analysis import AnswerAnalysis
-from mhqa_plugin.explain.graph_analysis import GraphAnalysis
+from mhqa_plugin.explain.answer_analysis import AnswerAnalysis, GraphAnalysis
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -5,8 +5,7 @@ from argparse import ArgumentParser, Namespace
 from mhqa_plugin.commands.common import write_json
 from mhqa_plugin.commands.score import read_gold, score_file
 from mhqa_plugin.errors import InputError
-from mhqa_plugin.scoring.bootstrap import paired_differences
-from mhqa_plugin.scoring.table import comparison_table
+from mhqa_plugin.scoring.bootstrap import comparison_table, paired_differences
 
 
 def configure(parser: ArgumentParser) -> None:

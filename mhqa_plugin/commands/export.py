@@ -9,7 +9,7 @@ from more_itertools import all_equal, map_reduce
 from mhqa_plugin.commands.outputs import OutputFile
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.prediction import StoredLine
-from mhqa_plugin.records.datasets import PARSERS
+from mhqa_plugin.records.datasets import DATASETS
 from mhqa_plugin.scoring.predictions import read_predictions
 from mhqa_plugin.storage.atomic import replacing
 
@@ -18,7 +18,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("predictions", help="from `allennlp predict`")
     parser.add_argument("output", type=OutputFile, help="the file to write")
     parser.add_argument(
-        "--dataset", choices=list(PARSERS), help="whose form, if not the lines' own"
+        "--dataset", choices=list(DATASETS), help="whose form, if not the lines' own"
     )
 
 

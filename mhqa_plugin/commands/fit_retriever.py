@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 
 from mhqa_plugin.commands.outputs import OutputFile
 from mhqa_plugin.records import read_questions
-from mhqa_plugin.retrieval.fitting import cases_of, fit_scorer
+from mhqa_plugin.retrieval.scorer import cases_of, fit_scorer
 from mhqa_plugin.storage.atomic import replacing
 
 

@@ -20,7 +20,7 @@ from mhqa_plugin.commands.train import check_folder_name
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.modules.device import chosen_device
 from mhqa_plugin.records.sources import resolve
-from mhqa_plugin.scoring.table import comparison_table
+from mhqa_plugin.scoring.bootstrap import comparison_table
 from mhqa_plugin.storage.atomic import replacing
 from mhqa_plugin.storage.result_cache import digest_of_files
 from mhqa_plugin.storage.runs import settle

@@ -15,7 +15,7 @@ from mhqa_plugin.commands.common import with_short_errors
 from mhqa_plugin.commands.loading import read_config
 from mhqa_plugin.commands.outputs import OutputFolder, declare, guard_outputs
 from mhqa_plugin.errors import InputError
-from mhqa_plugin.records.datasets import PARSERS
+from mhqa_plugin.records.datasets import DATASETS
 from mhqa_plugin.records.reading import read_questions, require_labels
 from mhqa_plugin.records.sources import STANDARD_INPUT, resolve
 from mhqa_plugin.storage.runs import check_replaceable, set_aside
@@ -73,7 +73,7 @@ def _check_data(config: dict[str, Any], replaces_a_run: bool) -> None:
         resolve(path)
         # The loader would find a bad record only after --force, or inside a worker process.
         if (replaces_a_run or "distributed" in config) and path != STANDARD_INPUT:
-            dataset = reader.get("type") if reader.get("type") in PARSERS else None
+            dataset = reader.get("type") if reader.get("type") in DATASETS else None
             skips = reader.get("skip_bad_records")
             needs_context = not (reader.get("retriever") or config["data_loader"].get("corpus"))
             questions = read_questions(path, dataset, skips, require_labels, needs_context)

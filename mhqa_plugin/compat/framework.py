@@ -13,7 +13,7 @@ from types import UnionType
 from typing import Any, Union
 
 from mhqa_plugin.compat.hooks import after_import
-from mhqa_plugin.storage.unpacking import unpack
+from mhqa_plugin.storage.trust import unpack
 
 
 @after_import("allennlp.common.plugins")

@@ -79,6 +79,6 @@ def prepare_each_run(module: Any) -> None:
                 runs.check_replaceable(params.params, folder)
                 stack.enter_context(runs.set_aside(folder))
             create(params, serialization_dir, recover, False)
-        import_module("mhqa_plugin.storage.fine_tuning").take_bundle(params.params, folder)
+        import_module("mhqa_plugin.storage.runs").take_bundle(params.params, folder)
 
     module.create_serialization_dir = create_serialization_dir

@@ -11,7 +11,8 @@ from typing import Any
 
 from mhqa_plugin.corpus.json_stream import json_values
 from mhqa_plugin.errors import InputError
-from mhqa_plugin.records.sources import STANDARD_INPUT
+
+STANDARD_INPUT = "-"
 
 
 def file_values(name: str, path: str) -> Generator[Any, None, None]:

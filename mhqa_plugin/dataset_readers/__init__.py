@@ -1,10 +1,9 @@
 """DatasetReaders: tokens, offsets, labels and graph tensors."""
 
 from mhqa_plugin.dataset_readers.base import Example, QuestionReader
-from mhqa_plugin.dataset_readers.mentions import MentionReader
 from mhqa_plugin.dataset_readers.multi_hop import MultiHopReader
 from mhqa_plugin.dataset_readers.spans import HotpotReader, MusiqueReader, TwoWikiReader
-from mhqa_plugin.dataset_readers.wikihop import WikiHopReader
+from mhqa_plugin.dataset_readers.wikihop import MentionReader, WikiHopReader
 
 __all__ = [
     "Example",

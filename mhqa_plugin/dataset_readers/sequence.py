@@ -1,8 +1,8 @@
 """Lays a question and its paragraphs out as one sequence of tokens, nodes and windows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from allennlp.data import Field
@@ -11,13 +11,55 @@ from allennlp.data.fields import MetadataField
 from mhqa_plugin.dataset_readers.annotation import Document, Sentence
 from mhqa_plugin.dataset_readers.fields import ArraysField
 from mhqa_plugin.dataset_readers.tokenizer import OffsetTokenizer, Pieces
-from mhqa_plugin.dataset_readers.windows import Block, deal
 from mhqa_plugin.graphs import Graph, Node, NodeMention
 from mhqa_plugin.records import Question
 from mhqa_plugin.selection import Selection
 
 # Tokens outside the vocabulary, which the encoder embeds by itself.
 NO_MARKER, QUERY_OPENS, QUERY_CLOSES, CANDIDATE_OPENS, CANDIDATE_CLOSES = range(-1, 4)
+
+
+class Block(NamedTuple):
+    """One paragraph's positions in the sequence."""
+
+    heading: range
+    # Sentences, or several of them where the end between them is doubtful.
+    runs: list[range]
+
+
+def _parts(block: Block, room: int) -> Iterator[list[int]]:
+    """The paragraph in as few parts as fit, each under its heading if that leaves room."""
+    heading = list(block.heading) if len(block.heading) <= room // 2 else []
+    runs = block.runs if heading else [block.heading, *block.runs]
+    free = room - len(heading)
+    # Parts of about one size, or the last could be a sentence with nothing around it.
+    total = sum(map(len, runs))
+    usual = total / max(-(-total // free), 1)
+    part: list[int] = []
+    for run in runs:
+        for start in range(0, len(run), free):
+            piece = run[start : start + free]
+            if len(part) + len(piece) > free or len(part) >= usual:
+                yield heading + part
+                part = []
+            part += piece
+    yield heading + part
+
+
+def deal(blocks: Sequence[Block], room: int, together: int | None = None) -> list[list[int]]:
+    """Each window's positions, at most `room` of them. A paragraph that fits one stays whole.
+
+    Blocks after the first `together` share no window.
+    """
+    windows: list[list[int]] = [[]]
+    for place, block in enumerate(blocks):
+        if together is not None and place >= together and windows[-1]:
+            windows.append([])
+        for part in _parts(block, room):
+            if len(windows[-1]) + len(part) > room:
+                windows.append([])
+            windows[-1] += part
+    return windows
 
 
 class TokenSequence:

@@ -14,19 +14,19 @@ from mhqa_plugin.dataset_readers.annotation import (
     Annotator,
     Document,
     Sentence,
+    fit_to_budget,
     shortened_question,
     title_key,
 )
 from mhqa_plugin.dataset_readers.base import Example, QuestionReader, without_unread_text
 from mhqa_plugin.dataset_readers.sequence import Reading, TokenSequence
 from mhqa_plugin.dataset_readers.span_labels import span_labels
-from mhqa_plugin.dataset_readers.truncation import fit_to_budget
 from mhqa_plugin.graphs import EntityRecognizer, GraphBuilder, RuleRecognizer, SentenceGraphBuilder
 from mhqa_plugin.graphs.cues import cue_arrays
 from mhqa_plugin.records import Question
 from mhqa_plugin.retrieval import Retriever
 from mhqa_plugin.selection import GoldSelector, PairSelector, ParagraphSelector, Selection
-from mhqa_plugin.selection.near_copies import near_copies
+from mhqa_plugin.selection.pool import near_copies
 
 TRAINING_CONTEXTS = ("gold", "gold_and_distractor", "selected")
 

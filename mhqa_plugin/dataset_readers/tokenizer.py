@@ -14,8 +14,7 @@ from tokenizers import Tokenizer
 
 from mhqa_plugin.corpus.text import ACCENTS, plain_spaces, unbroken
 from mhqa_plugin.errors import InputError
-from mhqa_plugin.storage.bundle import bundled
-from mhqa_plugin.storage.encoder_files import encoder_folder
+from mhqa_plugin.storage.bundle import bundled, encoder_folder
 
 logger = logging.getLogger(__name__)
 

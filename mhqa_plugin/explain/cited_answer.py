@@ -1,9 +1,11 @@
-"""An answer over a corpus, in plain text for a person."""
+"""An answer in plain text, for a person at a terminal."""
 
 from textwrap import shorten
 
 from mhqa_plugin.corpus.citation import Citation, Retrieved
+from mhqa_plugin.corpus.text import printable
 from mhqa_plugin.prediction import PredictionLine, place_of
+from mhqa_plugin.records import Question
 
 _WAYS = {
     "search": "found by searching for the question",
@@ -62,3 +64,15 @@ def cited_answer(line: PredictionLine) -> str:
     for number, place in enumerate(hops_of(line), 1):
         rows.append(f"  {number}. {where(retrieved[place])}: {way_to(retrieved[place])}")
     return "\n".join(rows) + "\n"
+
+
+def summary(question: Question, prediction: PredictionLine) -> str:
+    gold = question.labels.answers if question.labels else ()
+    note = f"confidence {prediction['confidence']:.2f}" + (f"; gold: {gold[0]}" if gold else "")
+    answer, guess = prediction["answer"], prediction.get("best_guess")
+    answer = answer or (f"Not found. Best guess: {guess}" if guess else "Not found.")
+    lines = [f"Q: {question.text}", f"A: {answer}  ({note})"]
+    for node in prediction["reasoning"]["nodes"]:
+        if node["evidence"]:
+            lines.append(f"   [{node['title']}, {node['sentence']}] {node['text'].strip()}")
+    return printable("\n".join(lines)) + "\n"

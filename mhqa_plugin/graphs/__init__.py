@@ -3,10 +3,8 @@
 from mhqa_plugin.graphs.builder import Graph, GraphBuilder, Node, NodeMention
 from mhqa_plugin.graphs.entity_graph import EntityGraphBuilder
 from mhqa_plugin.graphs.link_graph import LinkGraphBuilder
-from mhqa_plugin.graphs.recognizer import EntityRecognizer, Mention
-from mhqa_plugin.graphs.rule_recognizer import RuleRecognizer
+from mhqa_plugin.graphs.recognizer import EntityRecognizer, Mention, RuleRecognizer, SpacyRecognizer
 from mhqa_plugin.graphs.sentence_graph import SentenceGraphBuilder
-from mhqa_plugin.graphs.spacy_recognizer import SpacyRecognizer
 
 __all__ = [
     "EntityGraphBuilder",

@@ -1,8 +1,7 @@
 """Models: span answering and candidate choice."""
 
 from mhqa_plugin.models.base import QuestionModel
-from mhqa_plugin.models.candidate_choice import CandidateChoiceModel
-from mhqa_plugin.models.mention_choice import MentionChoiceModel
+from mhqa_plugin.models.choosing import CandidateChoiceModel, MentionChoiceModel
 from mhqa_plugin.models.multi_hop import MultiHopModel
 from mhqa_plugin.models.span_answering import SpanAnsweringModel
 

@@ -1,17 +1,41 @@
-"""What the answering models share: scoring their lines, and explaining them."""
+"""What the answering models share: the papers' trunk, their output, and explaining it."""
 
-from typing import cast
+from typing import Any, TypedDict, cast
+
+from allennlp.common import Lazy
+from allennlp.data import Vocabulary
+from torch import Tensor
 
 from mhqa_plugin.dataset_readers.sequence import Reading
 from mhqa_plugin.graphs.schedule import UNREACHED, depths
 from mhqa_plugin.models.base import QuestionModel
-from mhqa_plugin.models.output import ModelOutput
-from mhqa_plugin.modules import Encoder, Reasoner
+from mhqa_plugin.modules import BiAttention, Encoder, Layout, Reasoner, Reasoning
+from mhqa_plugin.modules.batches import GraphBatch, TextBatch
 from mhqa_plugin.prediction import DraftLine, NodePlace, PredictionLine, Trace
 from mhqa_plugin.records.retrieved import cited
 from mhqa_plugin.scoring import score_question
 from mhqa_plugin.scoring.abstention import verdict_of
 from mhqa_plugin.scoring.selection import score_selection
+
+
+class ModelOutput(TypedDict, total=False):
+    # With labels.
+    loss: Tensor
+    # Out of training. `make_output_human_readable` makes whole lines of these three.
+    predictions: list[DraftLine]
+    trace: dict[str, Tensor]
+    metadata: list[Reading]
+    # From a span model: the fields of `AnswerScores`.
+    span_start_logits: Tensor
+    span_end_logits: Tensor
+    type_logits: Tensor
+    support_logits: Tensor
+    sentence_scores: Tensor
+    paragraph_scores: Tensor
+    # From a `multi_hop` model, out of training: what its `Calibration` takes.
+    confidence_features: Tensor
+    # From a model that chooses among candidates. Shape: (batch_size, num_candidates)
+    candidate_logits: Tensor
 
 
 class AnsweringModel(QuestionModel):
@@ -92,3 +116,27 @@ def _describe_nodes(reading: Reading) -> list[NodePlace]:
         for node, depth in zip(described, depths(reading.graph.arrays["edges"]), strict=True):
             node["depth"] = None if depth == UNREACHED else int(depth)
     return described
+
+
+class GraphModel(AnsweringModel):
+    def __init__(
+        self,
+        vocab: Vocabulary,
+        encoder: Encoder,
+        reasoner: Lazy[Reasoner],
+        bi_attention: Lazy[BiAttention] | None,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(vocab, **kwargs)
+        self.encoder = encoder
+        self.bi_attention = bi_attention and bi_attention.construct(input_dim=encoder.output_dim)
+        self.dim: int = (self.bi_attention or encoder).output_dim
+        self.reasoner = reasoner.construct(input_dim=self.dim)
+
+    def reason(self, text: TextBatch, graph: GraphBatch) -> tuple[Reasoning, Layout]:
+        self.reasoner.check_graph(graph)
+        layout, tokens = Layout.of(text), self.encoder(text)
+        if self.bi_attention is not None:
+            question = tokens[:, : layout.question_length]
+            tokens = self.bi_attention(tokens, layout.token_mask, question, layout.question_mask)
+        return self.reasoner(tokens.float(), layout, graph), layout

@@ -1,16 +1,22 @@
-"""What the models that choose among candidates share: the loss, and their lines."""
+"""The models that choose among candidates."""
+
+from typing import Any
 
 import numpy as np
 import torch
+from allennlp.common import Lazy
+from allennlp.common.checks import ConfigurationError
+from allennlp.data import Vocabulary
+from allennlp.models import Model
 from torch import Tensor
 
-from mhqa_plugin.dataset_readers.sequence import Reading
-from mhqa_plugin.models.answering import AnsweringModel
-from mhqa_plugin.models.output import ModelOutput
-from mhqa_plugin.modules import Reasoning
+from mhqa_plugin.dataset_readers.sequence import CANDIDATE_CLOSES, Reading
+from mhqa_plugin.models.answering import AnsweringModel, GraphModel, ModelOutput
+from mhqa_plugin.modules import BiAttention, Encoder, Layout, Reasoner, Reasoning
 from mhqa_plugin.modules.batches import CandidateBatch, GraphBatch, TextBatch
+from mhqa_plugin.modules.digest import Digest
 from mhqa_plugin.modules.functional import choice_loss, masked_softmax
-from mhqa_plugin.modules.heads.candidate_score import CandidateScores
+from mhqa_plugin.modules.heads.candidate_score import CandidateHead, CandidateScores, MentionHead
 from mhqa_plugin.modules.reasoners.messages import rounded
 from mhqa_plugin.prediction import DraftLine, PredictionLine, place_of
 from mhqa_plugin.scoring import score_question
@@ -108,3 +114,67 @@ class ChoosingModel(AnsweringModel):
             line["supporting_facts"] = [[reading.question.name_of(p), s] for p, s in places]
             line["supporting_sentences"] = [list(place) for place in places]
         return lines
+
+
+@Model.register("candidate_choice")
+class CandidateChoiceModel(GraphModel, ChoosingModel):
+    """Registered as `candidate_choice`. The encoder reads the candidates, each behind a marker."""
+
+    def __init__(
+        self,
+        vocab: Vocabulary,
+        encoder: Lazy[Encoder],
+        reasoner: Lazy[Reasoner],
+        bi_attention: Lazy[BiAttention] | None = None,
+        hidden_dim: int = 128,
+        dropout: float = 0.1,
+        label_smoothing: float = 0.0,
+        max_evidence: int = 2,
+        **kwargs: Any,
+    ) -> None:
+        marked = encoder.construct(num_markers=CANDIDATE_CLOSES + 1)
+        super().__init__(vocab, marked, reasoner, bi_attention, **kwargs)
+        self.head = CandidateHead(self.dim, hidden_dim, dropout)
+        self._label_smoothing = label_smoothing
+        self._max_evidence = max_evidence
+
+    def score_candidates(
+        self, text: TextBatch, graph: GraphBatch, candidates: CandidateBatch
+    ) -> tuple[Reasoning, CandidateScores]:
+        reasoning, layout = self.reason(text, graph)
+        return reasoning, self.head(reasoning, layout, candidates)
+
+
+@Model.register("mention_choice")
+class MentionChoiceModel(ChoosingModel):
+    """Registered as `mention_choice`. Any reasoner fits, and works in `hidden_dim` dimensions."""
+
+    def __init__(
+        self,
+        vocab: Vocabulary,
+        encoder: Encoder,
+        reasoner: Lazy[Reasoner],
+        hidden_dim: int = 64,
+        dropout: float = 0.2,
+        label_smoothing: float = 0.0,
+        max_evidence: int = 2,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(vocab, **kwargs)
+        self.encoder = encoder
+        self.digest = Digest(encoder.output_dim, hidden_dim, encoder.take_span_scorer(), dropout)
+        self.reasoner = reasoner.construct(input_dim=hidden_dim)
+        self.head = MentionHead(hidden_dim, dropout)
+        self._label_smoothing = label_smoothing
+        self._max_evidence = max_evidence
+
+    def score_candidates(
+        self, text: TextBatch, graph: GraphBatch, candidates: CandidateBatch
+    ) -> tuple[Reasoning, CandidateScores]:
+        if "mentions" not in candidates:
+            raise ConfigurationError('This model needs dataset_reader.type "wikihop_mentions".')
+        self.reasoner.check_graph(graph)
+        layout = Layout.of(text)
+        digested = self.digest(self.encoder.window_states(text), text)
+        reasoning = self.reasoner(digested.tokens, layout, graph)
+        return reasoning, self.head(reasoning, digested, layout, candidates)

@@ -16,14 +16,15 @@ from safetensors.torch import load_file, save
 from mhqa_plugin.modules import Encoder
 from mhqa_plugin.modules.onnx import bert_graph
 from mhqa_plugin.modules.onnx.compiled_encoder import CompiledEncoder, Shape
-from mhqa_plugin.storage import bundle, graph_cache, pinned
+from mhqa_plugin.storage import bundle, graph_cache
 from mhqa_plugin.storage.result_cache import digest_of_code, digest_of_files
+from mhqa_plugin.storage.weights import PIN_FILE
 
 _OWN_WEIGHTS = "own.safetensors"
 
 
 def _key(params: Params, folder: Path, weights: Path, is_int8: bool) -> str:
-    files = [weights, weights.with_name(pinned.FILE), *folder.glob(f"{bundle.FOLDER}/encoder-*/*")]
+    files = [weights, weights.with_name(PIN_FILE), *folder.glob(f"{bundle.FOLDER}/encoder-*/*")]
     # Neither the order nor the digest may depend on where an archive was unpacked.
     digests = sorted(digest_of_files([path]) for path in files)
     build = {key: value for key, value in params.as_dict(quiet=True).items() if key != "decoder"}

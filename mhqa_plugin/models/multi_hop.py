@@ -13,17 +13,15 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from mhqa_plugin.dataset_readers.sequence import Reading
-from mhqa_plugin.models.answering import AnsweringModel
-from mhqa_plugin.models.chain_decoding import ChainDecoder
-from mhqa_plugin.models.output import ModelOutput
+from mhqa_plugin.models.answering import AnsweringModel, ModelOutput
 from mhqa_plugin.models.span_answering import support_loss
+from mhqa_plugin.models.span_decoding import ChainDecoder
 from mhqa_plugin.modules import AnswerScores, Encoder, Layout, Reasoner, Reasoning
 from mhqa_plugin.modules.batches import GraphBatch, SpanLabels, TextBatch
-from mhqa_plugin.modules.calibration import Calibration
 from mhqa_plugin.modules.cue_scorer import CueScorer
 from mhqa_plugin.modules.digest import Digest
 from mhqa_plugin.modules.functional import binary_loss, choice_loss
-from mhqa_plugin.modules.heads.chain_score import ChainHead, ChainScores
+from mhqa_plugin.modules.heads.chain_score import Calibration, ChainHead, ChainScores
 from mhqa_plugin.modules.reasoners import BfrReasoner
 from mhqa_plugin.prediction import DraftLine
 

@@ -9,8 +9,7 @@ from allennlp.models import Model
 from torch import Tensor
 
 from mhqa_plugin.dataset_readers.sequence import Reading
-from mhqa_plugin.models.graph_model import GraphModel
-from mhqa_plugin.models.output import ModelOutput
+from mhqa_plugin.models.answering import GraphModel, ModelOutput
 from mhqa_plugin.models.span_decoding import SpanDecoder
 from mhqa_plugin.modules import AnswerHead, AnswerScores, BiAttention, Encoder, Reasoner
 from mhqa_plugin.modules.batches import GraphBatch, SpanLabels, TextBatch

@@ -1,6 +1,5 @@
 """The Predictor of all our models."""
 
-from mhqa_plugin.predictors.question_predictor import QuestionPredictor
-from mhqa_plugin.predictors.serializer import PredictionSerializer
+from mhqa_plugin.predictors.question_predictor import PredictionSerializer, QuestionPredictor
 
 __all__ = ["PredictionSerializer", "QuestionPredictor"]

@@ -1,5 +1,6 @@
 """Answers records, in batches of about one length."""
 
+import json
 import logging
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -9,6 +10,7 @@ from typing import Any
 import torch
 from allennlp.common.checks import ConfigurationError
 from allennlp.data import Batch, DatasetReader, Instance
+from allennlp.evaluation.serializers.serializers import Serializer
 from allennlp.models import Model
 from allennlp.predictors import Predictor
 from more_itertools import chunked, divide
@@ -172,3 +174,19 @@ class QuestionPredictor(Predictor):
                     yield next(outcomes)
                 else:
                     yield None, ErrorLine(id=entry.record_id, error=str(entry))
+
+
+@Serializer.register("mhqa")
+class PredictionSerializer(Serializer):
+    """The lines of `allennlp predict`, in the order of the batches. Registered as `mhqa`."""
+
+    def __call__(
+        self,
+        batch: Any,
+        output_dict: Any,
+        data_loader: Any,
+        output_postprocess_function: Any = None,
+    ) -> str:
+        columns = output_postprocess_function(output_dict)
+        rows = zip(*columns.values(), strict=True)
+        return "\n".join(json.dumps(dict(zip(columns, row, strict=True))) for row in rows)

@@ -1,14 +1,18 @@
 """Finds a record's paragraphs, wherever its layout keeps them, and those that it marks as gold."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from mhqa_plugin.corpus import fields, limits
-from mhqa_plugin.records import joined_contexts
-from mhqa_plugin.records.layouts import PARAGRAPH_KEYS
+from mhqa_plugin.records.layouts import PARAGRAPH_KEYS, NoLayout, missing
 from mhqa_plugin.records.paragraphs import Warn, parse_paragraphs
 from mhqa_plugin.records.question import Paragraph
+
+_MRQA_MARK = re.compile(r"\[(?:PAR|DOC|TLE|SEP)\]")
+_PASSAGE = r"[^\S\n]{0,9}Passage\s\d{1,6}:[^\S\n]{0,9}\n"
+_LONGBENCH_HEAD = re.compile(rf"^{_PASSAGE}(?:(?!{_PASSAGE})(.{{0,300}})\n)?", re.MULTILINE)
 
 
 class Context(NamedTuple):
@@ -33,8 +37,8 @@ def context_of(record: fields.Record, warn: Warn) -> Context:
     key = paragraph_key(record)
     given = record[key] if key else _paragraphs_of_steps(record)
     if not (key or given):
-        lack = fields.missing(record, PARAGRAPH_KEYS[0])
-        raise fields.NoLayout(f"{lack} To retrieve the paragraphs, give --corpus.")
+        lack = missing(record, PARAGRAPH_KEYS[0])
+        raise NoLayout(f"{lack} To retrieve the paragraphs, give --corpus.")
     if isinstance(given, str):
         return Context(_paragraphs_of_text(record, given, warn), [])
     positives: tuple[int, ...] = ()
@@ -84,10 +88,10 @@ def _paragraphs_of_steps(record: fields.Record) -> list[Any]:
 
 
 def _paragraphs_of_text(record: fields.Record, text: str, warn: Warn) -> tuple[Paragraph, ...]:
-    if joined_contexts.is_mrqa(text):
-        cut = joined_contexts.mrqa_paragraphs
-    elif "question" not in record and joined_contexts.is_longbench(text):
-        cut = joined_contexts.longbench_paragraphs
+    if is_mrqa(text):
+        cut = mrqa_paragraphs
+    elif "question" not in record and is_longbench(text):
+        cut = longbench_paragraphs
     else:
         title = record.get("title")
         titled = isinstance(title, str) and title.strip()
@@ -95,3 +99,41 @@ def _paragraphs_of_text(record: fields.Record, text: str, warn: Warn) -> tuple[P
     pieces = fields.as_list(list(cut(text)), "The context", limits.MAX_PARAGRAPHS)
     checked = parse_paragraphs([{"title": p.title, "text": p.text} for p in pieces], warn)
     return tuple(replace(p, offset=piece.offset) for p, piece in zip(checked, pieces, strict=True))
+
+
+def _piece(context: str, title: str | None, start: int, end: int) -> Iterator[Paragraph]:
+    text = context[start:end]
+    if text.strip():
+        title = (title or "").strip() or None
+        yield Paragraph(title, text.strip(), offset=end - len(text.lstrip()))
+
+
+def is_mrqa(context: str) -> bool:
+    return bool(_MRQA_MARK.match(context.lstrip()))
+
+
+def mrqa_paragraphs(context: str) -> Iterator[Paragraph]:
+    """`[PAR] [TLE] title [SEP] text`, or `[DOC] [TLE] title [PAR] text [PAR] more text`."""
+    marks, title = list(_MRQA_MARK.finditer(context)), None
+    ends = [*(mark.start() for mark in marks[1:]), len(context)]
+    for mark, end in zip(marks, ends, strict=True):
+        if mark[0] == "[TLE]":
+            title = context[mark.end() : end]
+            continue
+        title = None if mark[0] == "[DOC]" else title
+        yield from _piece(context, title, mark.end(), end)
+
+
+def is_longbench(context: str) -> bool:
+    return bool(_LONGBENCH_HEAD.match(context.lstrip()))
+
+
+def longbench_paragraphs(context: str) -> Iterator[Paragraph]:
+    """`Passage 1:`, a line with the title, and the text."""
+    heads = list(_LONGBENCH_HEAD.finditer(context))
+    ends = [*(head.start() for head in heads[1:]), len(context)]
+    for head, end in zip(heads, ends, strict=True):
+        if head[1] and not context[head.end() : end].strip():  # Its one line is the text.
+            yield from _piece(context, None, head.start(1), end)
+        else:
+            yield from _piece(context, head[1], head.end(), end)

@@ -1,27 +1,52 @@
-"""From one record to a Question: tells its data set, and picks the parser."""
+"""From one record to a Question: tells its data set, and parses it as that."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from dataclasses import replace
+from itertools import zip_longest
 from typing import Any
 
 from mhqa_plugin.corpus import fields
 from mhqa_plugin.corpus.json_stream import Undecoded
 from mhqa_plugin.errors import RecordError
-from mhqa_plugin.records.contexts import has_context
-from mhqa_plugin.records.hotpot import parse_2wiki, parse_hotpot, parse_spans
-from mhqa_plugin.records.layouts import ID_KEYS, LABEL_KEYS
-from mhqa_plugin.records.musique import parse_musique
+from mhqa_plugin.records.contexts import Context, context_of, has_context
+from mhqa_plugin.records.labels import labels_of, steps_of
+from mhqa_plugin.records.layouts import ID_KEYS, LABEL_KEYS, QUESTION_KEYS, question_text
 from mhqa_plugin.records.nesting import flattened
 from mhqa_plugin.records.question import Question
 from mhqa_plugin.records.wikihop import parse_wikihop
 
-# Keyed by the registered name of the data set's reader.
-PARSERS: dict[str, Callable[[fields.Record, str], Question]] = {
-    "hotpot": parse_hotpot,
-    "2wiki": parse_2wiki,
-    "musique": parse_musique,
-    "wikihop": parse_wikihop,
-}
+# The registered names of their readers.
+DATASETS = ("hotpot", "2wiki", "musique", "wikihop")
 _SQUAD_KEYS = ("is_impossible", "detected_answers", "ctxs", "positive_ctxs", "answers_objects")
+
+
+def parse_spans(record: fields.Record, record_id: str, dataset: str) -> tuple[Question, Context]:
+    category, warnings = record.get("type"), list[str]()
+    text = question_text(record, *QUESTION_KEYS)
+    context = context_of(record, warnings.append)
+    question = Question(
+        id=record_id,
+        text=text,
+        paragraphs=context.paragraphs,
+        dataset=dataset,
+        type=category if isinstance(category, str) else None,
+        warnings=tuple(dict.fromkeys(warnings)),
+    )
+    if (labels := labels_of(record, question, context)) and labels.answers:
+        labels = replace(labels, steps=steps_of(record))
+    return replace(question, labels=labels), context
+
+
+def parse_musique(record: fields.Record, record_id: str) -> Question:
+    question, context = parse_spans(record, record_id, "musique")
+    paragraphs = tuple(
+        replace(paragraph, number=fields.as_index(item["idx"], '"idx"'))
+        if item and item.get("idx") is not None
+        else paragraph
+        for paragraph, item in zip_longest(question.paragraphs, context.objects)
+    )
+    hops, separator, _ = record_id.partition("__")
+    return replace(question, paragraphs=paragraphs, type=hops[:4] if separator else None)
 
 
 class WrongDataset(RecordError):
@@ -63,7 +88,7 @@ def _parser_for(record: fields.Record, reader: str | None) -> str:
     if found is None and foreign_key and record.get(foreign_key) is not None:
         found = "hotpot"
     if reader and found and (found == "wikihop") != (reader == "wikihop"):
-        advised = found if found in PARSERS else "hotpot"
+        advised = found if found in DATASETS else "hotpot"
         raise WrongDataset(
             f'This is a {found} record, and the reader is "{reader}". Use the "{advised}" '
             f"reader, as the training_configs/{advised}_* configs do."
@@ -93,8 +118,8 @@ def parse_record(
             flat = {key: () if key in LABEL_KEYS else value for key, value in flat.items()}
         if not (needs_context or has_context(flat)):
             flat = {**flat, "context": []}
-        if name in PARSERS:
-            question = PARSERS[name](flat, record_id)
+        if parse := {"musique": parse_musique, "wikihop": parse_wikihop}.get(name):
+            question = parse(flat, record_id)
         else:
             question, _ = parse_spans(flat, record_id, name)
         if isinstance(record, Undecoded) and any("Unicode" in text for text in question.warnings):

@@ -1,21 +1,25 @@
-"""A record's labels, however partial: answers, their places, gold paragraphs and sentences."""
+"""A record's labels, however partial: answers, their places, the evidence, and each hop."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import zip_longest
 from typing import Any
 
 from mhqa_plugin.corpus import fields
 from mhqa_plugin.corpus.text import plain_spaces
 from mhqa_plugin.errors import RecordError
 from mhqa_plugin.records.contexts import Context
+from mhqa_plugin.records.layouts import ANSWER_KEYS
 from mhqa_plugin.records.matching import find_answer, same_spelling
-from mhqa_plugin.records.question import Fact, Labels, Name, Paragraph, Place, Question
+from mhqa_plugin.records.question import Fact, Labels, Name, Paragraph, Place, Question, Step
 
 # More marks than annotators make. Each costs a search of its paragraph.
 _MOST_PLACES = 20
+_MOST_STEPS = 16
 
 
 def labels_of(record: fields.Record, question: Question, context: Context) -> Labels | None:
-    answers = fields.answers_of(record)
+    answers = answers_of(record)
     if _is_unanswerable(record, answers):
         return Labels(answers=())
     if not answers:
@@ -103,7 +107,7 @@ def _places(record: fields.Record, paragraphs: tuple[Paragraph, ...]) -> Iterato
     """SQuAD's and MRQA's offsets count in the whole context, and are often a little off."""
     if not isinstance(fields.first_present(record, "context", "passage"), str):
         return
-    for text, start in fields.marked_answers(record)[:_MOST_PLACES]:
+    for text, start in marked_answers(record)[:_MOST_PLACES]:
         inside = [i for i, p in enumerate(paragraphs) if (p.offset or 0) <= start]
         if not inside:
             continue
@@ -130,3 +134,90 @@ def parse_facts(listed: Any, numbers_are_titles: bool = False) -> tuple[Fact, ..
             name = fields.as_label(name, f"A title in {what}")
         facts.append((name, fields.as_index(index, f"A sentence index in {what}")))
     return tuple(facts)
+
+
+def answers_of(record: fields.Record) -> tuple[str, ...]:
+    """The answer and its aliases; empty for a record without labels."""
+    given = fields.first_present(record, *ANSWER_KEYS, "detected_answers")
+    answers = [text for item in _answer_items(given) for text in _texts_of(item)]
+    answers += fields.as_list(record.get("answer_aliases") or [], '"answer_aliases"')
+    texts = (fields.as_label(answer, '"answer"') for answer in answers if answer is not None)
+    return tuple(dict.fromkeys(text for text in texts if text.strip()))
+
+
+def marked_answers(record: fields.Record) -> list[tuple[str, int]]:
+    """Each answer that comes with a place, as its text and its start in the context."""
+    context, marked = fields.first_present(record, "context", "passage"), []
+    for item in _answer_items(fields.first_present(record, "detected_answers", "answers")):
+        if not isinstance(item, Mapping):
+            continue
+        spans = item.get("char_spans") or []
+        if isinstance(spans, Mapping):
+            spans = fields.as_rows(spans, ("start", "end"), '"char_spans"')
+        for span in fields.as_list(spans, '"char_spans"'):
+            if not isinstance(span, list | tuple) or len(span) != 2:
+                raise RecordError('Each of "char_spans" must be a [start, end] pair.')
+            start, last = (fields.as_index(place, 'A place in "char_spans"') for place in span)
+            marked.append((context[start : last + 1], start))  # MRQA includes the end.
+        if (given := fields.first_present(item, "answer_start")) is not None and item.get("text"):
+            marked.append(
+                (
+                    fields.as_label(item["text"], '"answer"'),
+                    fields.as_index(given, '"answer_start"'),
+                )
+            )
+    return [(text, start) for text, start in marked if text.strip() and start >= 0]
+
+
+def _answer_items(given: Any) -> list[Any]:
+    """The hub keeps a list of objects as an object of lists."""
+    if isinstance(given, Mapping) and isinstance(given.get("text"), list):
+        columns = {key: column for key, column in given.items() if isinstance(column, list)}
+        rows = zip_longest(*columns.values())
+        return [dict(zip(columns, row, strict=True)) for row in rows]
+    return list(given) if isinstance(given, list | tuple) else [given]
+
+
+def _texts_of(item: Any) -> list[Any]:
+    if not isinstance(item, Mapping) or not item.keys() & {"text", "spans"}:
+        return [item]
+    if "text" in item:
+        return [item["text"]]
+    # IRCoT keeps DROP's form: spans, or else a number, or else a date.
+    date = item["date"] if isinstance(item.get("date"), Mapping) else {}
+    written = " ".join(str(date[part]) for part in ("day", "month", "year") if date.get(part))
+    return fields.as_list(item["spans"] or [item.get("number") or written], '"spans"')
+
+
+def steps_of(record: fields.Record) -> tuple[Step, ...]:
+    """No figure depends on these, so one in an unknown form is passed over."""
+    triples, questions = (
+        listed[:_MOST_STEPS] if isinstance(listed, list) else []
+        for listed in (record.get("evidences"), record.get("question_decomposition"))
+    )
+    return (*_from_triples(triples), *_from_questions(questions))
+
+
+def _are_texts(*parts: object) -> bool:
+    return all(isinstance(part, str) and part.strip() for part in parts)
+
+
+def _of_triple(subject: str, relation: str, answer: str) -> Step:
+    return Step(f"What is the {relation} of {subject}?", answer, subject, relation)
+
+
+def _from_triples(listed: list[Any]) -> Iterator[Step]:
+    for triple in listed:
+        if isinstance(triple, list) and len(triple) == 3 and _are_texts(*triple):
+            yield _of_triple(*triple)
+
+
+def _from_questions(listed: list[Any]) -> Iterator[Step]:
+    """`#1` stands for the first step's answer, and `A >> b` asks for the b of A."""
+    answers: dict[str, str] = {}
+    for number, step in enumerate(listed, 1):
+        if isinstance(step, Mapping) and _are_texts(step.get("question"), step.get("answer")):
+            text = re.sub(r"#\d+", lambda match: answers.get(match[0], match[0]), step["question"])
+            answers[f"#{number}"] = answer = step["answer"]
+            subject, arrow, relation = map(str.strip, text.partition(">>"))
+            yield _of_triple(subject, relation, answer) if arrow else Step(text, answer)

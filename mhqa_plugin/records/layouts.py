@@ -2,7 +2,10 @@
 
 import difflib
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from mhqa_plugin.corpus import fields, limits
+from mhqa_plugin.errors import RecordError
 
 
 class Layout(NamedTuple):
@@ -65,3 +68,27 @@ def nearest_layout(keys: Iterable[object]) -> str:
         f'The keys found are {listed}. The nearest layout is {best.name}, with "{best.question}", '
         f'"{best.paragraphs}" and "{best.answers}"; see docs/data.md for the others.'
     )
+
+
+class NoLayout(RecordError):
+    """A record lacks its question or its paragraphs, under every key that we know."""
+
+
+def missing(record: fields.Record, key: str) -> NoLayout:
+    keys = [name for name in record if fields.first_present(record, name) is not None]
+    return NoLayout(f'"{key}" is missing. {nearest_layout(keys)}')
+
+
+def required(record: fields.Record, *keys: str) -> Any:
+    value = fields.first_present(record, *keys)
+    if value is None:
+        raise missing(record, keys[0])
+    return value
+
+
+def question_text(record: fields.Record, *keys: str) -> str:
+    text = fields.as_text(required(record, *keys), f'"{keys[0]}"')
+    if not text.strip():
+        raise RecordError(f'"{keys[0]}" is empty.')
+    fields.check_length(text, f'"{keys[0]}"', limits.MAX_QUESTION_CHARACTERS)
+    return text

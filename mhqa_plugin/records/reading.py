@@ -7,10 +7,10 @@ from functools import partial
 from itertools import chain, count
 from typing import Any
 
-from mhqa_plugin.corpus import fields
 from mhqa_plugin.corpus.files import file_values
 from mhqa_plugin.errors import InputError, RecordError
 from mhqa_plugin.records.datasets import WrongDataset, parse_record
+from mhqa_plugin.records.layouts import NoLayout
 from mhqa_plugin.records.nesting import single_records
 from mhqa_plugin.records.question import Question
 from mhqa_plugin.records.sources import Source, resolve
@@ -63,7 +63,7 @@ def _entry(
     except RecordError as error:
         known_id = question.id if question else error.record_id
         label = f" (id {known_id[:80]})" if known_id else ""
-        kind = type(error) if isinstance(error, WrongDataset | fields.NoLayout) else RecordError
+        kind = type(error) if isinstance(error, WrongDataset | NoLayout) else RecordError
         return kind(f"{place}{label}: {error}", known_id or str(number))
 
 
@@ -81,7 +81,7 @@ def _unless_wrong_file(
             raise InputError(str(errors[0]))
     if not errors:
         raise InputError(f"{name}: the file has no records.")
-    if all(isinstance(error, fields.NoLayout) for error in errors):
+    if all(isinstance(error, NoLayout) for error in errors):
         raise InputError(str(errors[0]))
     yield from errors
 

@@ -2,18 +2,17 @@
 
 from mhqa_plugin.corpus import fields, limits
 from mhqa_plugin.errors import RecordError
-from mhqa_plugin.records.layouts import PARAGRAPH_KEYS
+from mhqa_plugin.records.labels import answers_of
+from mhqa_plugin.records.layouts import PARAGRAPH_KEYS, question_text, required
 from mhqa_plugin.records.matching import find_answer
 from mhqa_plugin.records.paragraphs import parse_paragraphs
 from mhqa_plugin.records.question import Labels, Question
 
 
 def parse_wikihop(record: fields.Record, record_id: str) -> Question:
-    text = fields.question_text(record, "query", "question")
+    text = question_text(record, "query", "question")
     warnings: list[str] = []
-    documents = parse_paragraphs(
-        fields.required(record, "supports", *PARAGRAPH_KEYS), warnings.append
-    )
+    documents = parse_paragraphs(required(record, "supports", *PARAGRAPH_KEYS), warnings.append)
     listed = fields.as_list(record.get("candidates") or [], '"candidates"', limits.MAX_CANDIDATES)
     candidates = tuple(dict.fromkeys(fields.as_label(item, "A candidate") for item in listed))
     if not candidates:
@@ -28,7 +27,7 @@ def parse_wikihop(record: fields.Record, record_id: str) -> Question:
             f"Its documents have {size:,} characters; with these candidates the limit is {limit:,}."
         )
     labels = None
-    if answers := fields.answers_of(record):
+    if answers := answers_of(record):
         labels = Labels((_candidate_for(answers[0], candidates),))
     return Question(
         record_id, text, documents, "wikihop", candidates, labels, None, tuple(warnings)

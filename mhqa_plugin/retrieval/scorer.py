@@ -1,10 +1,30 @@
-"""A small graph network that says which passages of a pool are evidence."""
+"""A small graph network that says which passages of a pool are evidence, and how it is fitted."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from random import Random
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
 
 import torch
+from more_itertools import chunked
 from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits, pad
+from tqdm import tqdm
+
+from mhqa_plugin.corpus.index.corpora import update_index
+from mhqa_plugin.corpus.index.index import Index
+from mhqa_plugin.errors import InputError
+from mhqa_plugin.records import Question
+from mhqa_plugin.records.derived import one_hop
+from mhqa_plugin.retrieval.features import features_of
+from mhqa_plugin.retrieval.pool import gather
 
 NUM_NODE_FEATURES, NUM_EDGE_FEATURES = 35, 32
 _WIDTH, _ROUNDS = 32, 3
+_UNTITLED_SHARE, _LOWER_CASE_SHARE = 0.5, 0.15
+_BATCH_SIZE = 16
 
 
 class _Round(nn.Module):
@@ -51,3 +71,87 @@ class PoolScorer(nn.Module):
             states = states + step.update(heard)
             logits.append(self.output(states))
         return torch.stack(logits).squeeze(-1)
+
+
+class Case(NamedTuple):
+    nodes: Tensor
+    edges: Tensor
+    gold: Tensor
+
+
+def write_pooled(questions: Iterable[Question], path: Path, titled: bool = True) -> Path:
+    """Their paragraphs as a corpus, each once and sorted, so that it gives nothing away."""
+    paragraphs = {(p.text, p.title or ""): p for q in questions for p in q.paragraphs}
+    with path.open("w", encoding="utf-8") as stream:
+        for _, paragraph in sorted(paragraphs.items()):
+            text = paragraph.sentences if paragraph.given_ends else paragraph.text
+            print(
+                json.dumps({"title": paragraph.title if titled else None, "text": text}),
+                file=stream,
+            )
+    return path
+
+
+def _case(index: Index, question: Question, text: str) -> Case | None:
+    assert question.labels is not None
+    gold = {question.paragraphs[place].text for place in question.labels.gold}
+    pool = gather(index, text)
+    flags = torch.tensor([c.entry.passage.text in gold for c in pool.candidates.values()])
+    if not flags.any():
+        return None
+    nodes, edges = map(torch.from_numpy, features_of(pool))
+    return Case(nodes, edges.half(), flags)
+
+
+def cases_of(questions: Sequence[Question]) -> Iterator[Case]:
+    """Also with titles removed, in lower case, and for single steps, as people's questions are."""
+    random = Random(0)
+    asked = [q for q in questions if q.labels and q.labels.gold]
+    asked += [step for question in asked if (step := one_hop(question, random))]
+    for titled in (True, False):
+        with TemporaryDirectory() as folder:
+            corpus = write_pooled(questions, Path(folder, "corpus.jsonl"), titled)
+            update_index([corpus], Path(folder, "index"))
+            index = Index(Path(folder, "index"))
+            chosen = [q for q in asked if titled or random.random() < _UNTITLED_SHARE]
+            for question in tqdm(chosen, desc="retrieving", unit="question", delay=1):
+                is_lower = random.random() < _LOWER_CASE_SHARE
+                if case := _case(
+                    index, question, question.text.lower() if is_lower else question.text
+                ):
+                    yield case
+
+
+def _loss(scorer: PoolScorer, batch: list[Case]) -> Tensor:
+    size = max(len(case.gold) for case in batch)
+    gaps = [(case, size - len(case.gold)) for case in batch]
+    nodes = torch.stack([pad(case.nodes, (0, 0, 0, gap)) for case, gap in gaps])
+    edges = torch.stack([pad(case.edges, (0, 0, 0, gap, 0, gap)) for case, gap in gaps]).float()
+    gold = torch.stack([pad(case.gold.float(), (0, gap), value=-1) for case, gap in gaps])
+    logits = scorer(nodes, edges, gold >= 0)
+    losses = binary_cross_entropy_with_logits(logits, gold.expand_as(logits), reduction="none")
+    by_round = (losses * (gold >= 0)).sum(-1).mean(-1)
+    return by_round[-1] + 0.2 * by_round[:-1].sum()
+
+
+def fit_scorer(cases: list[Case], epochs: int = 8) -> dict[str, Any]:
+    """Minimises each passage's cross-entropy after the last round, and less so before."""
+    if not cases:
+        raise InputError("No record has a gold paragraph to find, so there is nothing to fit.")
+    torch.manual_seed(0)
+    scorer, random = PoolScorer(), Random(0)
+    optimizer = torch.optim.AdamW(scorer.parameters(), weight_decay=0.05)
+    steps = max(epochs * -(-len(cases) // _BATCH_SIZE), 20)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(
+        optimizer, 6e-3, total_steps=steps, pct_start=0.1
+    )
+    for _ in tqdm(range(epochs), desc="fitting", unit="epoch", delay=1):
+        ordered = sorted(cases, key=lambda case: len(case.gold) + 3 * random.random())
+        batches = list(chunked(ordered, _BATCH_SIZE))
+        for batch in random.sample(batches, len(batches)):
+            optimizer.zero_grad()
+            _loss(scorer, batch).backward()
+            torch.nn.utils.clip_grad_norm_(scorer.parameters(), 2.0)
+            optimizer.step()
+            schedule.step()
+    return {k: v.double().round(decimals=4).tolist() for k, v in scorer.state_dict().items()}

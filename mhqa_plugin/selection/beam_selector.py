@@ -8,9 +8,8 @@ from allennlp.common.checks import ConfigurationError
 
 from mhqa_plugin.records import Question
 from mhqa_plugin.selection.chain_features import MAX_CHAIN, Chain, ChainFeatures
-from mhqa_plugin.selection.near_copies import near_copies, with_near_copies
 from mhqa_plugin.selection.pair_selector import stored_weights
-from mhqa_plugin.selection.pool import POOL_SIZE, Bag, narrowed_pool
+from mhqa_plugin.selection.pool import POOL_SIZE, Bag, narrowed_pool, near_copies, with_near_copies
 from mhqa_plugin.selection.selector import (
     ParagraphSelector,
     Selection,

@@ -10,9 +10,8 @@ import numpy as np
 from allennlp.common.checks import ConfigurationError
 
 from mhqa_plugin.records import Question
-from mhqa_plugin.selection.near_copies import with_near_copies
 from mhqa_plugin.selection.pair_features import pair_features, pair_scores
-from mhqa_plugin.selection.pool import narrowed_pool
+from mhqa_plugin.selection.pool import narrowed_pool, with_near_copies
 from mhqa_plugin.selection.selector import ParagraphSelector, Selection, distinct_paragraphs
 from mhqa_plugin.storage.bundle import bundled
 

@@ -7,7 +7,7 @@ from mhqa_plugin.corpus.index.index import Index
 from mhqa_plugin.corpus.limits import MAX_QUESTION_CHARACTERS
 from mhqa_plugin.explain.cited_answer import NEAREST, where
 from mhqa_plugin.explain.page.case import describe_case
-from mhqa_plugin.explain.page.marking import Piece
+from mhqa_plugin.explain.page.context import Piece
 from mhqa_plugin.explain.page.rendering import render_page
 from mhqa_plugin.serving.service import Answered
 from mhqa_plugin.serving.watching import View

@@ -9,7 +9,7 @@ import json
 import os
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 
@@ -112,3 +112,12 @@ def _require_inclusion(config: Path) -> None:
                 f'Add `include_in_archive: ["{FOLDER}"]` to the config. Without it the archive '
                 "would lack its tokenizer and selector."
             )
+
+
+def encoder_folder(model_name: str, serialization_dir: str | None) -> AbstractContextManager[Path]:
+    def write(folder: Path) -> None:
+        from transformers import AutoConfig
+
+        AutoConfig.from_pretrained(model_name, trust_remote_code=False).save_pretrained(folder)
+
+    return bundled(serialization_dir, "encoder", model_name, write)

@@ -16,8 +16,7 @@ from mhqa_plugin.errors import InputError
 from mhqa_plugin.storage import bundle, checksums
 from mhqa_plugin.storage.location import Name, locate
 from mhqa_plugin.storage.members import CONFIG, SAVED_WEIGHTS
-from mhqa_plugin.storage.trust import MAX_CONFIG_BYTES, checked_config
-from mhqa_plugin.storage.unpacking import plain_members
+from mhqa_plugin.storage.trust import MAX_CONFIG_BYTES, checked_config, plain_members
 
 
 class Opened(NamedTuple):

@@ -1,8 +1,11 @@
-"""A saved folder's weights: all of them, or the difference from a pinned checkpoint.
+"""A saved folder's weights: all of them, or the difference from a pinned public checkpoint.
 
 The difference is our own layers, and for each adapted layer W the factors of W + B A.
 """
 
+import json
+import os
+from dataclasses import dataclass
 from pathlib import Path
 
 import torch
@@ -10,10 +13,11 @@ from safetensors.torch import load_file
 from torch import Tensor
 
 from mhqa_plugin.errors import InputError, first_line
-from mhqa_plugin.storage import pinned
+from mhqa_plugin.storage.cache import CHECKPOINTS, cache_root
 from mhqa_plugin.storage.checksums import sha256
-from mhqa_plugin.storage.pinned import PinnedCheckpoint
 
+PIN_FILE = "checkpoint.json"
+HUB_WEIGHTS = "model.safetensors"
 State = dict[str, Tensor]
 
 _TRANSFORMER = "encoder.transformer."
@@ -21,10 +25,62 @@ _TRANSFORMER = "encoder.transformer."
 _FEWEST_TO_HALVE = 1000
 
 
+@dataclass(frozen=True)
+class PinnedCheckpoint:
+    repo: str
+    # A commit, so that the hub's client asks nothing once it has the file.
+    revision: str
+    sha256: str
+    # What the names of the transformer's tensors start with, and those that the model lacks.
+    prefix: str
+    unused: list[str]
+
+    @classmethod
+    def of_folder(cls, folder: Path) -> "PinnedCheckpoint":
+        return cls(**json.loads((folder / PIN_FILE).read_bytes()))
+
+    @property
+    def own_copy(self) -> Path:
+        """Where a user with no network puts the file."""
+        from huggingface_hub.utils import validate_repo_id
+
+        validate_repo_id(self.repo)
+        return cache_root() / CHECKPOINTS / self.repo / HUB_WEIGHTS
+
+    def fetch(self) -> Path:
+        """The user's own copy, or else the hub's, which is downloaded once."""
+        path = self.own_copy if os.path.isfile(self.own_copy) else self._download()
+        if sha256(path) != self.sha256:
+            raise InputError(
+                f"{path.resolve()} is not the file that this model was trained on, whose SHA-256 "
+                f"is {self.sha256}. Delete it. {self._by_hand()}"
+            )
+        return path
+
+    def _download(self) -> Path:
+        from huggingface_hub import hf_hub_download
+
+        try:
+            return Path(hf_hub_download(self.repo, HUB_WEIGHTS, revision=self.revision))
+        except Exception as error:  # Those of the hub's transports share no base.
+            raise CheckpointUnavailable(
+                f"This model needs the checkpoint {self.repo}, which could not be fetched. "
+                f"{self._by_hand()} ({first_line(error)})"
+            ) from error
+
+    def _by_hand(self) -> str:
+        url = f"https://huggingface.co/{self.repo}/resolve/{self.revision}/{HUB_WEIGHTS}"
+        return f"Try again with a network, or fetch {url} elsewhere and put it at {self.own_copy}"
+
+
+class CheckpointUnavailable(InputError):
+    """There is no copy, and the hub gave none."""
+
+
 def read_weights(path: Path) -> State:
     """As a model without adapters names them."""
     stored = {k: v.float() if v.is_floating_point() else v for k, v in load_file(path).items()}
-    if not path.with_name(pinned.FILE).exists():
+    if not path.with_name(PIN_FILE).exists():
         return stored
     pin = PinnedCheckpoint.of_folder(path.parent)
     state = {
@@ -58,7 +114,7 @@ def _pin(repo: str, frozen: State) -> PinnedCheckpoint:
     from huggingface_hub import hf_hub_download
 
     try:
-        path = Path(hf_hub_download(repo, pinned.HUB_WEIGHTS))
+        path = Path(hf_hub_download(repo, HUB_WEIGHTS))
     except Exception as error:  # Those of the hub's transports share no base.
         raise InputError(
             f"Adapters need a checkpoint with safetensors on the hub: {first_line(error)}"

@@ -1,10 +1,13 @@
 """Registered subclasses of AllenNLP's trainer, its data loader and its other parts."""
 
-from mhqa_plugin.training.checkpointer import SafeCheckpointer
 from mhqa_plugin.training.confidence import CalibrateConfidence
 from mhqa_plugin.training.data_loader import QuestionDataLoader
-from mhqa_plugin.training.optimization import FusedAdamW, LinearWithWarmupShare
-from mhqa_plugin.training.trainer import QuestionTrainer
+from mhqa_plugin.training.trainer import (
+    FusedAdamW,
+    LinearWithWarmupShare,
+    QuestionTrainer,
+    SafeCheckpointer,
+)
 
 __all__ = [
     "CalibrateConfidence",

@@ -21,10 +21,18 @@ from mhqa_plugin.retrieval import BreadthFirstRetriever
 from mhqa_plugin.scoring import score_question
 from mhqa_plugin.scoring.selection import score_selection
 from mhqa_plugin.storage.cache import PREPROCESSING, cache_root
-from mhqa_plugin.training.mixture import check_weights, interleaved, weighted_places
-from mhqa_plugin.training.preparation import Packed, pack, prepare_examples, unpack
+from mhqa_plugin.training.preparation import (
+    Packed,
+    Variants,
+    check_weights,
+    derived_from,
+    interleaved,
+    pack,
+    prepare_examples,
+    unpack,
+    weighted_places,
+)
 from mhqa_plugin.training.question_writer import QuestionWriter
-from mhqa_plugin.training.variants import Variants, derived_from
 
 # Batches are cut from pools of this many, each sorted by length.
 _BATCHES_PER_POOL = 50

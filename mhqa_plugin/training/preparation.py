@@ -1,17 +1,33 @@
-"""Prepares a file's examples once, in worker processes if asked, and keeps them packed."""
+"""From a run's data sets to its examples: mixes them, derives more, and prepares each once."""
 
 import pickle
 import zlib
-from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from pathlib import Path
+from random import Random
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple, TypeVar
 
 from allennlp.common import Tqdm
-from more_itertools import chunked
+from allennlp.common.checks import ConfigurationError
+from more_itertools import chunked, interleave_evenly, map_reduce
 
+from mhqa_plugin.corpus.index.corpora import update_index
 from mhqa_plugin.dataset_readers import QuestionReader
 from mhqa_plugin.dataset_readers.base import SELECTION_BLOCK
 from mhqa_plugin.dataset_readers.workers import map_in_workers
+from mhqa_plugin.records import Paragraph, Question
+from mhqa_plugin.records.derived import Deriver, Step
+from mhqa_plugin.retrieval import BreadthFirstRetriever, Retriever
+from mhqa_plugin.retrieval.scorer import write_pooled
 from mhqa_plugin.selection import Selection
+from mhqa_plugin.storage.result_cache import ResultCache
+from mhqa_plugin.training.question_writer import QuestionWriter
+
+Item = TypeVar("Item")
+_BLOCK = 512
 
 
 def pack(value: Any) -> bytes:
@@ -56,3 +72,62 @@ def prepare_examples(
     if num_workers == 0:
         return collect(_prepare_block(reader, task) for task in tasks())
     return collect(map_in_workers(_prepare_block, reader, tasks(), num_workers))
+
+
+def check_weights(weights: Mapping[str, float], names: Sequence[str]) -> None:
+    if unknown := weights.keys() - set(names):
+        raise ConfigurationError(
+            f"data_loader.weights names {min(unknown)!r}, and train_data_path has only "
+            f"{', '.join(names)}."
+        )
+
+
+def interleaved(parts: Mapping[str, list[Item]]) -> Iterator[tuple[str, Item]]:
+    """Each part keeps its order, and has its share of any prefix."""
+    return interleave_evenly([[(name, item) for item in items] for name, items in parts.items()])
+
+
+def weighted_places(
+    names: Sequence[str], weights: Mapping[str, float], random: Random
+) -> list[int]:
+    """Places in `names`. A weight of 2.5 takes a whole data set twice, and half of it again."""
+    places = []
+    for name, own in map_reduce(range(len(names)), names.__getitem__).items():
+        whole, rest = divmod(round(weights.get(name, 1) * len(own)), len(own))
+        places += own * whole + (random.sample(own, rest) if rest else [])
+    return places
+
+
+class Variants:
+    """Adds `retrieved`, which searches all the paragraphs of `records`, and `written`."""
+
+    def __init__(
+        self, records: list[bytes], writer: QuestionWriter | None, cache: ResultCache
+    ) -> None:
+        self._records = records
+        self._steps: dict[str, Step] = {"retrieved": lambda old, _: self._retriever.fill(old)}
+        if writer is not None:
+            self._steps["written"] = partial(writer.write, cache=cache)
+
+    @cached_property
+    def _retriever(self) -> Retriever:
+        self._folder = TemporaryDirectory()
+        corpus, index = Path(self._folder.name, "corpus.jsonl"), Path(self._folder.name, "index")
+        update_index([write_pooled(map(_split, map(unpack, self._records)), corpus)], index)
+        return BreadthFirstRetriever(str(index))
+
+    def deriver(self, shares: Mapping[str, float]) -> Deriver:
+        if "written" not in self._steps and "written" in " ".join(shares).split():
+            raise ConfigurationError('Deriving "written" records needs data_loader.writer.')
+        return Deriver(shares, self._steps)
+
+
+def _split(question: Question) -> Question:
+    """Sentence labels carry over only to passages that all give their sentences."""
+    paragraphs = (Paragraph.from_sentences(p.title, p.sentences) for p in question.paragraphs)
+    return replace(question, paragraphs=tuple(paragraphs))
+
+
+def derived_from(records: Iterable[bytes], deriver: Deriver) -> Iterator[Question]:
+    for block in chunked(Tqdm.tqdm(records, desc="deriving", unit="record"), _BLOCK):
+        yield from deriver.variants(list(map(unpack, block)))

@@ -1,10 +1,14 @@
-"""AllenNLP's trainer, with exact recovery, whole validation and mixed precision."""
+"""AllenNLP's trainer, with exact recovery, whole validation and mixed precision, and its parts."""
 
 import inspect
 import logging
+import math
 import os
+import re
+import zipfile
 import zlib
 from datetime import timedelta
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -12,7 +16,9 @@ import torch.distributed as dist
 from allennlp.common import Params
 from allennlp.common.checks import ConfigurationError, check_for_gpu
 from allennlp.common.util import int_to_device
-from allennlp.training import GradientDescentTrainer, Trainer, TrainerCallback
+from allennlp.training import Checkpointer, GradientDescentTrainer, Trainer, TrainerCallback
+from allennlp.training.learning_rate_schedulers import LearningRateScheduler, PolynomialDecay
+from allennlp.training.optimizers import Optimizer, make_parameter_groups
 
 from mhqa_plugin.modules.device import chosen_device
 from mhqa_plugin.training.data_loader import QuestionDataLoader
@@ -20,6 +26,7 @@ from mhqa_plugin.training.data_loader import QuestionDataLoader
 logger = logging.getLogger(__name__)
 
 PRECISIONS = ("auto", "fp32", "bf16", "fp16")
+_OF_ENCODER = r"encoder\.transformer\.|pretrained_scorer\."
 
 
 class _ScaledBackward(TrainerCallback):
@@ -158,3 +165,72 @@ class QuestionTrainer(GradientDescentTrainer):
     def _save_model_state(self, path: str) -> None:
         super()._save_model_state(f"{path}.part")
         os.replace(f"{path}.part", path)
+
+
+@Checkpointer.register("mhqa")
+class SafeCheckpointer(Checkpointer):
+    """Registered as `mhqa`. Recovers from the newest checkpoint that was written to its end."""
+
+    def _files(self, epochs: int, batches: int) -> list[Path]:
+        paths = self._model_state_path(epochs, batches), self._training_state_path(epochs, batches)
+        return [Path(path) for path in paths]
+
+    def _is_whole(self, checkpoint: tuple[int, int]) -> bool:
+        # `torch.save` writes a zip file, whose directory comes last.
+        return all(zipfile.is_zipfile(path) for path in self._files(*checkpoint))
+
+    def _find_all_checkpoints(self) -> set[tuple[int, int]]:
+        return set(filter(self._is_whole, super()._find_all_checkpoints()))
+
+    def _remove_checkpoint(self, epochs_completed: int, batches_in_epoch_completed: int) -> None:
+        # AllenNLP's pattern for batch 1 also matches batches 10 and 100.
+        for path in self._files(epochs_completed, batches_in_epoch_completed):
+            path.unlink(missing_ok=True)
+
+    def load_checkpoint(self) -> Any:
+        if self._is_primary:  # A torn file would never be overwritten.
+            for checkpoint in super()._find_all_checkpoints() - self._find_all_checkpoints():
+                self._remove_checkpoint(*checkpoint)
+        return super().load_checkpoint()
+
+
+@Optimizer.register("fused_adamw")
+class FusedAdamW(Optimizer, torch.optim.AdamW):
+    """AdamW in one kernel, on CPU or GPU. Registered as `fused_adamw`."""
+
+    def __init__(
+        self,
+        model_parameters: list[tuple[str, torch.nn.Parameter]],
+        parameter_groups: list[tuple[list[str], dict[str, Any]]] | None = None,
+        lr: float = 1e-3,
+        betas: tuple[float, float] = (0.9, 0.999),
+        eps: float = 1e-8,
+        weight_decay: float = 0.01,
+    ) -> None:
+        # A frozen encoder with no span head leaves its group empty, which deserves no warning.
+        if parameter_groups and not any(re.search(_OF_ENCODER, n) for n, _ in model_parameters):
+            parameter_groups = [
+                ([pattern for pattern in patterns if pattern != _OF_ENCODER], options)
+                for patterns, options in parameter_groups
+            ]
+        groups = make_parameter_groups(model_parameters, parameter_groups)
+        super().__init__(groups, lr=lr, betas=betas, eps=eps, weight_decay=weight_decay, fused=True)
+
+
+@LearningRateScheduler.register("linear_with_warmup_share")
+class LinearWithWarmupShare(PolynomialDecay):
+    """Warms up over a share of the run, so that one config fits any amount of data.
+
+    Registered as `linear_with_warmup_share`. The last step still has a rate above zero.
+    """
+
+    def __init__(
+        self,
+        optimizer: torch.optim.Optimizer,
+        num_epochs: int,
+        num_steps_per_epoch: int,
+        warmup_share: float = 0.1,
+    ) -> None:
+        warmup_steps = math.ceil(warmup_share * num_epochs * num_steps_per_epoch)
+        super().__init__(optimizer, num_epochs, num_steps_per_epoch, warmup_steps=warmup_steps)
+        self.total_steps += 1

@@ -7,7 +7,7 @@ import pytest
 
 from mhqa_plugin import load
 from mhqa_plugin.retrieval import BreadthFirstRetriever
-from mhqa_plugin.retrieval.fitting import write_pooled
+from mhqa_plugin.retrieval.scorer import write_pooled
 from tests import helpers
 from tests.disk import run_unprivileged
 from tests.helpers import DATA, ROOT, assert_close, cli, predict, sample, succeed, write_lines

@@ -4,7 +4,7 @@ from unittest import mock
 import pytest
 
 from mhqa_plugin.models import SpanAnsweringModel
-from mhqa_plugin.scoring.table import comparison_table
+from mhqa_plugin.scoring.bootstrap import comparison_table
 from tests.helpers import DATA, ROOT, records, succeed, write_lines
 
 DEV = DATA / "hotpot_dev.json"

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 from mhqa_plugin.dataset_readers import HotpotReader
-from mhqa_plugin.dataset_readers.windows import Block, deal
+from mhqa_plugin.dataset_readers.sequence import Block, deal
 from mhqa_plugin.graphs import EntityGraphBuilder
 from mhqa_plugin.modules import Encoder
 from mhqa_plugin.predictors import QuestionPredictor

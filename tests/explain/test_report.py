@@ -7,10 +7,10 @@ from itertools import combinations
 
 import pytest
 
-from mhqa_plugin.explain.page import graph_view, wording
+from mhqa_plugin.explain.page import graph_view
+from mhqa_plugin.explain.page import rendering as wording
 from mhqa_plugin.explain.page.case import describe_case, verdict_of
-from mhqa_plugin.explain.page.context import Fold, Line
-from mhqa_plugin.explain.page.marking import marked_sentence
+from mhqa_plugin.explain.page.context import Fold, Line, marked_sentence
 from mhqa_plugin.explain.report import render_report
 from mhqa_plugin.modules.reasoners.messages import MAX_MESSAGES
 from mhqa_plugin.predictors import QuestionPredictor

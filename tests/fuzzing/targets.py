@@ -7,7 +7,7 @@ from itertools import pairwise
 from unittest import mock
 
 from mhqa_plugin.corpus.documents import passage_files, text_files, web_pages
-from mhqa_plugin.corpus.documents.cutting import cut
+from mhqa_plugin.corpus.documents.passage import cut
 from mhqa_plugin.corpus.json_stream import json_values
 from mhqa_plugin.corpus.sentences import is_doubtful_end, sentence_ends
 from mhqa_plugin.errors import InputError, RecordError

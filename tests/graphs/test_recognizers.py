@@ -3,8 +3,7 @@ import spacy
 from allennlp.common.checks import ConfigurationError
 
 from mhqa_plugin.graphs import RuleRecognizer, SpacyRecognizer
-from mhqa_plugin.graphs.names import NameMatcher
-from mhqa_plugin.graphs.recognizer import entity_key
+from mhqa_plugin.graphs.recognizer import NameMatcher, entity_key
 
 
 @pytest.mark.parametrize(

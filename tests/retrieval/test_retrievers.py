@@ -9,9 +9,16 @@ from mhqa_plugin.corpus.documents import Passage
 from mhqa_plugin.corpus.index.terms import names_of
 from mhqa_plugin.records import parse_record
 from mhqa_plugin.retrieval import Bm25Retriever, BreadthFirstRetriever
-from mhqa_plugin.retrieval.fitting import _loss, cases_of, fit_scorer, write_pooled
 from mhqa_plugin.retrieval.pool import Pool
-from mhqa_plugin.retrieval.scorer import NUM_EDGE_FEATURES, NUM_NODE_FEATURES, PoolScorer
+from mhqa_plugin.retrieval.scorer import (
+    NUM_EDGE_FEATURES,
+    NUM_NODE_FEATURES,
+    PoolScorer,
+    _loss,
+    cases_of,
+    fit_scorer,
+    write_pooled,
+)
 from mhqa_plugin.scoring import score_question
 from mhqa_plugin.scoring.selection import score_retrieval
 from tests.helpers import ROOT, TINY, record, sample, with_no_break_spaces, write_lines

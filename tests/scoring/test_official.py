@@ -5,7 +5,7 @@ import pytest
 from mhqa_plugin.records import parse_record
 from mhqa_plugin.scoring import mean_scores, score_question
 from mhqa_plugin.scoring.bootstrap import interval, paired_differences
-from mhqa_plugin.scoring.overlap import hotpot_answer, set_overlap, squad_answer
+from mhqa_plugin.scoring.official import hotpot_answer, set_overlap, squad_answer
 from mhqa_plugin.scoring.predictions import paired
 from mhqa_plugin.scoring.selection import score_selection
 from tests.helpers import record

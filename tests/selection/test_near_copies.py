@@ -5,7 +5,7 @@ import pytest
 from mhqa_plugin.dataset_readers import HotpotReader
 from mhqa_plugin.records import parse_record
 from mhqa_plugin.selection import PairSelector
-from mhqa_plugin.selection.near_copies import near_copies
+from mhqa_plugin.selection.pool import near_copies
 from tests.helpers import TINY
 
 HOP = "The Kestrel ferry is piloted by Nia Osei on most days."

@@ -14,8 +14,7 @@ from safetensors.torch import load_file
 from mhqa_plugin import load
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.storage import checksums, location
-from mhqa_plugin.storage.pinned import PinnedCheckpoint
-from mhqa_plugin.storage.weights import read_weights
+from mhqa_plugin.storage.weights import PinnedCheckpoint, read_weights
 from tests.helpers import DATA, assert_close, cli, predict, succeed
 from tests.storage.hub import COMMIT, serving
 

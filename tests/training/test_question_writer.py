@@ -8,9 +8,8 @@ from allennlp.common.checks import ConfigurationError
 
 from mhqa_plugin.records import parse_record
 from mhqa_plugin.storage.result_cache import ResultCache
-from mhqa_plugin.training.preparation import pack
+from mhqa_plugin.training.preparation import Variants, derived_from, pack
 from mhqa_plugin.training.question_writer import QuestionWriter, may_answer, stands_alone
-from mhqa_plugin.training.variants import Variants, derived_from
 from tests.helpers import TINY, sample
 
 TOKENIZER = transformers.AutoTokenizer.from_pretrained(TINY)

@@ -6,9 +6,14 @@ from collections.abc import Callable, Iterator
 from importlib import import_module
 from pathlib import Path
 
-from mhqa_plugin.corpus.documents.cutting import cut
-from mhqa_plugin.corpus.documents.limits import MAX_DOCUMENT_BYTES, MAX_MARKUP_BYTES
-from mhqa_plugin.corpus.documents.passage import Document, Passage, Unreadable
+from mhqa_plugin.corpus.documents.passage import (
+    MAX_DOCUMENT_BYTES,
+    MAX_MARKUP_BYTES,
+    Document,
+    Passage,
+    Unreadable,
+    cut,
+)
 
 _READERS = {
     **dict.fromkeys((".md", ".markdown", ".mdx"), ("text_files", "read_markdown")),

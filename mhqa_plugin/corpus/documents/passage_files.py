@@ -10,6 +10,7 @@ import re
 import tarfile
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
+from itertools import accumulate
 from pathlib import Path
 from typing import IO, Any
 from urllib.parse import unquote
@@ -17,13 +18,15 @@ from urllib.parse import unquote
 from more_itertools import constrained_batches, spy
 
 from mhqa_plugin.corpus import fields
-from mhqa_plugin.corpus.documents.cutting import cut
-from mhqa_plugin.corpus.documents.limits import (
+from mhqa_plugin.corpus.documents.passage import (
     MAX_PACKING_RATIO,
     MAX_TITLE_CHARACTERS,
     MAX_UNPACKED_BYTES,
+    Document,
+    Passage,
+    Unreadable,
+    cut,
 )
-from mhqa_plugin.corpus.documents.passage import Document, Passage, Unreadable
 from mhqa_plugin.corpus.documents.text_files import unwrapped
 from mhqa_plugin.corpus.files import file_values
 from mhqa_plugin.corpus.json_stream import json_values
@@ -33,7 +36,6 @@ from mhqa_plugin.corpus.limits import (
     MAX_RECORD_CHARACTERS,
 )
 from mhqa_plugin.errors import RecordError
-from mhqa_plugin.records.question import Paragraph
 
 _TEXT_KEYS = ("text", "sentences", "paragraph_text", "contents", "content", "page_content", "body")
 _DUMP_KEYS = ("charoffset", "text_with_links", "charoffset_with_links")
@@ -126,8 +128,8 @@ def _passages(record: Any, number: int) -> Iterator[Passage]:
     ends = None
     if isinstance(body, list):
         fields.as_list(body, f'"{key}"', MAX_PARAGRAPH_SENTENCES)
-        given = Paragraph.from_sentences(title, [fields.as_text(s, "A sentence") for s in body])
-        body, ends = given.text, given.given_ends
+        sentences = [fields.as_text(sentence, "A sentence") for sentence in body]
+        body, ends = "".join(sentences), tuple(accumulate(map(len, sentences)))
     if len(fields.as_text(body, f'"{key}"')) > (MAX_PARAGRAPH_CHARACTERS if ends else _LONGEST):
         own = dict(next(constrained_batches(_short(own), _LONGEST, get_len=_length), ()))
         blocks = list(unwrapped(body, [number] * (body.count("\n") + 1)))

@@ -12,8 +12,7 @@ from typing import NamedTuple
 import pypdfium2
 from pypdfium2 import raw
 
-from mhqa_plugin.corpus.documents.limits import MAX_PAGES
-from mhqa_plugin.corpus.documents.passage import Block, Document, Unreadable
+from mhqa_plugin.corpus.documents.passage import MAX_PAGES, Block, Document, Unreadable
 from mhqa_plugin.corpus.documents.text_files import unwrapped
 
 # PDFium gives a hyphen at a line's end as this, and joins the lines.

@@ -16,7 +16,7 @@ from mdit_py_plugins.footnote import footnote_plugin
 
 from mhqa_plugin.corpus.documents.markup import LINE, blocks_of, parsed
 from mhqa_plugin.corpus.documents.passage import Block, Document, Unreadable, joined
-from mhqa_plugin.corpus.lines import layout_ends
+from mhqa_plugin.corpus.sentences import layout_ends
 
 _FRONT_MATTER = re.compile(r"(---|\+\+\+)[ \t]*\n(.{0,20000}?\n)??\1[ \t]*(?:\n|$)", re.DOTALL)
 _INLINE_TAG = re.compile(

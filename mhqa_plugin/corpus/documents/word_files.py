@@ -5,9 +5,13 @@ from io import BytesIO
 
 import mammoth
 
-from mhqa_plugin.corpus.documents.limits import MAX_UNPACKED_BYTES, MAX_WORD_XML_BYTES
 from mhqa_plugin.corpus.documents.markup import blocks_of, parsed
-from mhqa_plugin.corpus.documents.passage import Document, Unreadable
+from mhqa_plugin.corpus.documents.passage import (
+    MAX_UNPACKED_BYTES,
+    MAX_WORD_XML_BYTES,
+    Document,
+    Unreadable,
+)
 
 _COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
 

@@ -1,4 +1,4 @@
-"""Fills the templates, and inlines the style and the script under a policy that allows no other."""
+"""Renders the templates, and words the values that they show."""
 
 import hashlib
 from base64 import b64encode
@@ -8,12 +8,40 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from mhqa_plugin.explain.page import wording
+from mhqa_plugin.explain.page import rendering as wording
+from mhqa_plugin.records.question import Name
 
 _PACKAGE = "mhqa_plugin.explain.page"
 # A served page may also send its form, and feedback, to its own server.
 _OF_REPORT = "form-action 'none'"
 _OF_SERVED = "form-action 'self'; connect-src 'self'; img-src data:"
+
+
+def heading(name: Name | None) -> str:
+    """A paragraph's name; None is that of the question's node."""
+    if name is None:
+        return "Question"
+    return f"Paragraph {name}" if isinstance(name, int) else name.strip() or "Untitled"
+
+
+def shortened(text: str, length: int) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= length else text[: length - 1].rstrip() + "…"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")
+
+
+def percent(fraction: float) -> str:
+    """Only certainty is written as 0% or 100%."""
+    if 0 < fraction < 0.01:
+        return "<1%"
+    return ">99%" if 0.99 < fraction < 1 else f"{fraction:.0%}"
+
+
+def signed(score: float) -> str:
+    return f"{score:+z.3f}".replace("-", "−")
 
 
 @cache

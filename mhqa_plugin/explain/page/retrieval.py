@@ -5,7 +5,7 @@ from itertools import pairwise
 from urllib.parse import urlencode
 
 from mhqa_plugin.explain.cited_answer import hops_of, way_to, where
-from mhqa_plugin.explain.page.marking import Piece, marked_sentence, marked_title
+from mhqa_plugin.explain.page.context import Piece, marked_sentence, marked_title
 from mhqa_plugin.prediction import PredictionLine
 from mhqa_plugin.records import Question
 

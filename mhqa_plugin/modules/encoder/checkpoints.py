@@ -12,7 +12,7 @@ from allennlp.models import archival
 from torch import nn
 
 from mhqa_plugin.errors import InputError
-from mhqa_plugin.storage.encoder_files import encoder_folder
+from mhqa_plugin.storage.bundle import encoder_folder
 
 
 def encoder_config(model_name: str, serialization_dir: str | None, **overrides: Any) -> Any:

@@ -3,10 +3,10 @@
 import torch
 from torch import nn
 
+from mhqa_plugin.modules.batches import Layout
 from mhqa_plugin.modules.functional import masked_max, segment_reduce, spread
 from mhqa_plugin.modules.heads.head import AnswerHead, AnswerScores
 from mhqa_plugin.modules.layers import BiLstm
-from mhqa_plugin.modules.layout import Layout
 from mhqa_plugin.modules.reasoners import Reasoning
 
 

@@ -1,4 +1,4 @@
-"""Scores which paragraphs form the chain, the answer within it, and whether there is one."""
+"""The head of the `multi_hop` model, and the calibration of its confidence."""
 
 from typing import NamedTuple
 
@@ -6,12 +6,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import logsigmoid
 
-from mhqa_plugin.modules.batches import TextBatch
+from mhqa_plugin.modules.batches import Layout, TextBatch
 from mhqa_plugin.modules.digest import LOGIT_SCALE, selector_logits
 from mhqa_plugin.modules.functional import mask_scores, masked_max, segment_reduce, spread
 from mhqa_plugin.modules.heads.head import AnswerScores
 from mhqa_plugin.modules.layers import Mlp
-from mhqa_plugin.modules.layout import Layout
 from mhqa_plugin.modules.reasoners import Reasoning
 
 
@@ -91,3 +90,35 @@ def answer_signs(scores: AnswerScores, text: TextBatch) -> Tensor:
         4 * coverage - 3,
     ]
     return torch.stack(scaled, dim=-1)
+
+
+class Chances(NamedTuple):
+    """Shape of each: (batch_size,)"""
+
+    # That the paragraphs give an answer.
+    answerable: Tensor
+    # That they do, and that the model's guess is right.
+    right: Tensor
+
+
+class Calibration(nn.Module):
+    """Two logistic regressions on x, which is the answerable logit, the log-odds of the guess, and
+    the four `answer_signs`:
+
+        answerable = sigmoid(a . [x; 1] + shift)        right = answerable * sigmoid(b . [x; 1])
+
+    Until the `calibrate_confidence` callback fits a and b, they pass the first two through.
+    """
+
+    weights: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.register_buffer("weights", torch.eye(2, 7))
+
+    def forward(self, features: Tensor, shift: float = 0.0) -> Chances:
+        """Takes x, (batch_size, 6), and returns both chances."""
+        whole = nn.functional.pad(features, (0, 1), value=1.0).unsqueeze(1)
+        first, second = (whole * self.weights).sum(-1).unbind(-1)
+        answerable = (first + shift).sigmoid()
+        return Chances(answerable, answerable * second.sigmoid())

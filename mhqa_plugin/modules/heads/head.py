@@ -5,7 +5,7 @@ from typing import NamedTuple
 from allennlp.common import Registrable
 from torch import Tensor, nn
 
-from mhqa_plugin.modules.layout import Layout
+from mhqa_plugin.modules.batches import Layout
 from mhqa_plugin.modules.reasoners import Reasoning
 
 

@@ -1,13 +1,15 @@
 """Writes a transformer of BERT's family as one ONNX graph, in ONNX Runtime's fused operators."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
+import torch
+from torch import Tensor
 
 from mhqa_plugin.modules.onnx.int8 import WEIGHT_LEVELS
-from mhqa_plugin.modules.onnx.smoothing import input_scales
 
 GRAPH, WEIGHTS = "encoder.onnx", "encoder.bin"
 _FAMILY = ("bert", "roberta", "xlm-roberta", "camembert")
@@ -17,6 +19,7 @@ _SMOOTHED = ("attention.self.query", "intermediate.dense", "output.dense")
 _PAGE = 4096
 
 Arrays = dict[str, np.ndarray]
+_PROBE_WINDOWS, _PROBE_LENGTH = 16, 128
 
 
 def can_write(config: Any) -> bool:
@@ -134,3 +137,37 @@ def write_graph(transformer: Any, markers: np.ndarray | None, int8: bool, folder
     graph = helper.make_graph(op.nodes, "encoder", taken, [given], op.constants)
     operators = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
     save(helper.make_model(graph, ir_version=9, opset_imports=operators), folder / GRAPH)
+
+
+def channel_scales(peaks: Tensor) -> Tensor:
+    """SmoothQuant (Xiao et al. 2023), for the few channels that would use up the 8-bit range.
+
+    s = max(1, sqrt(peak / the median peak)), and x W = (x / s) (s W).
+
+    It is rounded to a power of two, so that a machine's last bits seldom change it.
+    """
+    ratios = (peaks / peaks.median().clamp(min=1e-6)).clamp(min=1)
+    return 2 ** (ratios.log2() / 2).round()
+
+
+@torch.no_grad()
+def input_scales(transformer: Any, layers: Iterable[str]) -> dict[str, np.ndarray]:
+    """Such channels show on nearly any text, so common tokens stand in for calibration data."""
+    config, scales = transformer.config, {}
+
+    def note(name: str, _: Any, inputs: tuple[Tensor]) -> None:
+        scales[name] = channel_scales(inputs[0].abs().amax(dim=(0, 1))).numpy()
+
+    # A vocabulary starts with its special tokens, its punctuation and its commonest words.
+    length = min(_PROBE_LENGTH, config.max_position_embeddings // 2)
+    ids = torch.randperm(_PROBE_WINDOWS * length, generator=torch.Generator().manual_seed(0))
+    ids = ids.view(_PROBE_WINDOWS, length) % config.vocab_size
+    ids[:, 0] = config.bos_token_id or 0
+    hooks = [
+        transformer.get_submodule(name).register_forward_pre_hook(partial(note, name))
+        for name in layers
+    ]
+    transformer.eval()(ids, attention_mask=torch.ones_like(ids))
+    for hook in hooks:
+        hook.remove()
+    return scales

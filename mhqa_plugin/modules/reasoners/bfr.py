@@ -8,9 +8,8 @@ from allennlp.common.checks import ConfigurationError
 from torch import Tensor, nn
 
 from mhqa_plugin.graphs import Graph, Node
-from mhqa_plugin.modules.batches import GraphBatch
+from mhqa_plugin.modules.batches import GraphBatch, Layout
 from mhqa_plugin.modules.functional import spread
-from mhqa_plugin.modules.layout import Layout
 from mhqa_plugin.modules.reasoners.link_attention import LinkAttention
 from mhqa_plugin.modules.reasoners.messages import Sent, listed_messages, rounded, strongest_path
 from mhqa_plugin.modules.reasoners.reasoner import Reasoner, Reasoning

@@ -8,11 +8,10 @@ from allennlp.common.checks import ConfigurationError
 from torch import Tensor, nn
 
 from mhqa_plugin.graphs import Graph, Node
-from mhqa_plugin.modules.batches import GraphBatch
+from mhqa_plugin.modules.batches import GraphBatch, Layout
 from mhqa_plugin.modules.bi_attention import BiAttention
 from mhqa_plugin.modules.functional import binary_loss, segment_reduce, spread
 from mhqa_plugin.modules.layers import BiLstm, Gate
-from mhqa_plugin.modules.layout import Layout
 from mhqa_plugin.modules.reasoners.entity_attention import EntityAttention
 from mhqa_plugin.modules.reasoners.messages import listed_messages, rounded, strongest_path
 from mhqa_plugin.modules.reasoners.reasoner import Reasoner, Reasoning

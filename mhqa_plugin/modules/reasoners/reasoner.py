@@ -8,9 +8,8 @@ from allennlp.common.checks import ConfigurationError
 from torch import Tensor, nn
 
 from mhqa_plugin.graphs import Graph, Node
-from mhqa_plugin.modules.batches import GraphBatch
-from mhqa_plugin.modules.layout import Layout
-from mhqa_plugin.modules.pooling import AttentivePooling
+from mhqa_plugin.modules.batches import GraphBatch, Layout
+from mhqa_plugin.modules.layers import AttentivePooling
 from mhqa_plugin.prediction import Explanation
 
 

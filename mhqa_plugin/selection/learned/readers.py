@@ -14,15 +14,15 @@ from allennlp.data.fields import MetadataField
 from mhqa_plugin.dataset_readers.annotation import (
     Annotator,
     Sentence,
+    fit_to_budget,
     shortened_question,
     title_key,
 )
 from mhqa_plugin.dataset_readers.base import Example, QuestionReader, without_unread_text
 from mhqa_plugin.dataset_readers.fields import ArraysField
-from mhqa_plugin.dataset_readers.truncation import fit_to_budget
 from mhqa_plugin.graphs import RuleRecognizer
 from mhqa_plugin.records import Question
-from mhqa_plugin.records.datasets import PARSERS
+from mhqa_plugin.records.datasets import DATASETS
 from mhqa_plugin.selection import AllSelector, PairSelector, Selection
 from mhqa_plugin.selection.pair_selector import ScoredPairs
 from mhqa_plugin.selection.pool import narrowed_pool
@@ -44,7 +44,7 @@ class ScoringReader(QuestionReader):
     builds_graphs = False
 
     def __init__(self, model_name: str, dataset: str, max_tokens: int, **kwargs: Any) -> None:
-        if dataset not in PARSERS or dataset == "wikihop":
+        if dataset not in DATASETS or dataset == "wikihop":
             raise ConfigurationError(f"dataset must be hotpot, 2wiki or musique, not {dataset!r}.")
         super().__init__(model_name, AllSelector(), **kwargs)
         self.dataset = dataset

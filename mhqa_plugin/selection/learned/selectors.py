@@ -18,8 +18,8 @@ from mhqa_plugin.prediction import RankingLine
 from mhqa_plugin.records import Question
 from mhqa_plugin.selection import ParagraphSelector, Selection
 from mhqa_plugin.selection.learned.models import ChainReranker, ParagraphClassifier
-from mhqa_plugin.selection.near_copies import with_near_copies
 from mhqa_plugin.selection.pair_selector import grow_selection
+from mhqa_plugin.selection.pool import with_near_copies
 from mhqa_plugin.storage.bundle import bundled
 from mhqa_plugin.storage.result_cache import digest_of_files
 

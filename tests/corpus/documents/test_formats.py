@@ -22,7 +22,7 @@ from mhqa_plugin.corpus.documents import (
     read_passages,
     word_files,
 )
-from mhqa_plugin.corpus.documents.cutting import PASSAGE_CHARACTERS
+from mhqa_plugin.corpus.documents.passage import PASSAGE_CHARACTERS
 from tests.corpus.documents import files
 from tests.helpers import ROOT
 

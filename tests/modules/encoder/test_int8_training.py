@@ -4,8 +4,8 @@ import pytest
 import torch
 
 from mhqa_plugin.modules import Encoder
-from mhqa_plugin.modules.encoder.adapters import Adapters
-from mhqa_plugin.modules.encoder.int8_training import (
+from mhqa_plugin.modules.encoder.adapters import (
+    Adapters,
     FrozenInt8Linear,
     has_vnni,
     round_frozen_layers,

@@ -14,7 +14,8 @@ from mhqa_plugin.api import load
 from mhqa_plugin.dataset_readers import WikiHopReader
 from mhqa_plugin.models import compiling
 from mhqa_plugin.modules import Encoder
-from mhqa_plugin.modules.onnx import bert_graph, smoothing
+from mhqa_plugin.modules.onnx import bert_graph
+from mhqa_plugin.modules.onnx import bert_graph as smoothing
 from mhqa_plugin.modules.onnx.compiled_encoder import CompiledEncoder, Shape
 from mhqa_plugin.predictors import QuestionPredictor
 from tests.helpers import DATA, ROOT, assert_close, batch_of, predict, sample, succeed

@@ -9,7 +9,7 @@ from mhqa_plugin.errors import InputError
 from mhqa_plugin.records import parse_record
 from mhqa_plugin.selection import PairSelector
 from mhqa_plugin.selection.learned import CascadeSelector, ChainReader, ClassifierSelector
-from mhqa_plugin.selection.learned.calibration import fit_cascade
+from mhqa_plugin.selection.learned.models import fit_cascade
 from tests import helpers
 from tests.helpers import DATA, TINY, predict, record, records, sample, succeed
 
