@@ -22,7 +22,7 @@ from mhqa_plugin.models.span_decoding import best_spans
 from mhqa_plugin.records import Question, parse_record, read_questions
 from mhqa_plugin.retrieval.retriever import Bm25Retriever
 from mhqa_plugin.scoring import score_question
-from mhqa_plugin.storage.opening import stored_config
+from mhqa_plugin.storage.loading import stored_config
 
 SYSTEMS = ("checkpoint", "model", "fine_tuned")
 

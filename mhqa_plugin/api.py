@@ -23,8 +23,8 @@ from mhqa_plugin.records.paragraphs import path_error
 from mhqa_plugin.records.question import Name
 from mhqa_plugin.records.retrieved import cited
 from mhqa_plugin.retrieval import Retriever
+from mhqa_plugin.storage.loading import is_saved_folder, stored_config
 from mhqa_plugin.storage.location import DEFAULT, resolved_once
-from mhqa_plugin.storage.opening import is_saved_folder, stored_config
 
 Paragraphs = Mapping[str, str | Sequence[str]] | Sequence[Any] | str
 Corpus = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]

@@ -3,6 +3,6 @@
 from mhqa_plugin import lean
 
 if not lean.is_on:
-    from mhqa_plugin.commands import evaluate, mhqa, others, predict, train
+    from mhqa_plugin.commands import evaluate, mhqa, predict, subcommands, train
 
-__all__ = ["evaluate", "mhqa", "others", "predict", "train"]
+__all__ = ["evaluate", "mhqa", "predict", "subcommands", "train"]

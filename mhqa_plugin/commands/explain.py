@@ -15,8 +15,8 @@ from mhqa_plugin.commands.outputs import OutputFile
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.explain.cited_answer import summary
 from mhqa_plugin.explain.report import render_report
-from mhqa_plugin.records.sources import resolve
 from mhqa_plugin.storage.atomic import replacing
+from mhqa_plugin.storage.sources import resolve
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -19,8 +19,8 @@ from mhqa_plugin.dataset_readers import QuestionReader
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.modules.device import chosen_device
 from mhqa_plugin.predictors import QuestionPredictor
+from mhqa_plugin.storage.loading import is_saved_folder, stored_config
 from mhqa_plugin.storage.location import resolved_once
-from mhqa_plugin.storage.opening import is_saved_folder, stored_config
 
 
 def is_config(path: str) -> bool:

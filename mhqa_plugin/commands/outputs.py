@@ -23,10 +23,10 @@ from mhqa_plugin.corpus.files import file_values
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.records.layouts import QUESTION_KEYS
 from mhqa_plugin.records.nesting import single_records
-from mhqa_plugin.records.sources import STANDARD_INPUT, local_files
 from mhqa_plugin.storage.atomic import is_stream
 from mhqa_plugin.storage.cache import cache_root
 from mhqa_plugin.storage.members import is_model_part, paths_in
+from mhqa_plugin.storage.sources import STANDARD_INPUT, local_files
 
 _RECORDS_TRIED = 20
 

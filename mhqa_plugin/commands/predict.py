@@ -21,8 +21,8 @@ from mhqa_plugin.commands.loading import (
 from mhqa_plugin.commands.outputs import OutputFile, declare
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.predictors import QuestionPredictor
-from mhqa_plugin.records.sources import resolve
 from mhqa_plugin.storage.atomic import draft_of, is_stream, replacing
+from mhqa_plugin.storage.sources import resolve
 
 
 def _shard(text: str) -> tuple[int, int]:

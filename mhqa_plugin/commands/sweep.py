@@ -19,11 +19,11 @@ from mhqa_plugin.commands.score import read_gold, score_file
 from mhqa_plugin.commands.train import check_folder_name
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.modules.device import chosen_device
-from mhqa_plugin.records.sources import resolve
 from mhqa_plugin.scoring.bootstrap import comparison_table
 from mhqa_plugin.storage.atomic import replacing
 from mhqa_plugin.storage.result_cache import digest_of_files
 from mhqa_plugin.storage.runs import settle
+from mhqa_plugin.storage.sources import resolve
 
 _NAME = re.compile(r"[\w-]+")
 

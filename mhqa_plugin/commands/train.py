@@ -17,8 +17,8 @@ from mhqa_plugin.commands.outputs import OutputFolder, declare, guard_outputs
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.records.datasets import DATASETS
 from mhqa_plugin.records.reading import read_questions, require_labels
-from mhqa_plugin.records.sources import STANDARD_INPUT, resolve
 from mhqa_plugin.storage.runs import check_replaceable, set_aside
+from mhqa_plugin.storage.sources import STANDARD_INPUT, resolve
 
 logger = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ from typing import Any
 from mhqa_plugin.compat.hooks import after_import
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.storage import bundle, trust
-from mhqa_plugin.storage.opening import opened
+from mhqa_plugin.storage.loading import opened
 
 
 @after_import("allennlp.models.archival")

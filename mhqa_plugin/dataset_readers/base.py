@@ -13,11 +13,11 @@ from mhqa_plugin.dataset_readers.tokenizer import OffsetTokenizer
 from mhqa_plugin.errors import RecordError
 from mhqa_plugin.records import Paragraph, Question, read_questions
 from mhqa_plugin.records.reading import require_labels
-from mhqa_plugin.records.sources import Source
 from mhqa_plugin.retrieval import Retriever
 from mhqa_plugin.selection import ParagraphSelector, Selection
 from mhqa_plugin.selection.selector import WeighedSelection
 from mhqa_plugin.storage.result_cache import ResultCache
+from mhqa_plugin.storage.sources import Source
 
 SELECTION_BLOCK = 32
 

@@ -13,7 +13,7 @@ from mhqa_plugin.dataset_readers.sequence import Reading
 from mhqa_plugin.dataset_readers.span_labels import answer_spans, answer_type
 from mhqa_plugin.records import Question, read_entries
 from mhqa_plugin.records.matching import find_answer
-from mhqa_plugin.records.sources import Source
+from mhqa_plugin.storage.sources import Source
 
 TROUBLES = (
     "bad_record",

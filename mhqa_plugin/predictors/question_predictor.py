@@ -24,7 +24,7 @@ from mhqa_plugin.modules.onnx.compiled_encoder import CompiledEncoder
 from mhqa_plugin.modules.onnx.int8 import on_one_thread
 from mhqa_plugin.prediction import ErrorLine, Outcome, PredictionLine
 from mhqa_plugin.records import Question, parse_record, read_entries
-from mhqa_plugin.records.sources import Source
+from mhqa_plugin.storage.sources import Source
 
 logger = logging.getLogger(__name__)
 

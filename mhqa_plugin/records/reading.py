@@ -13,7 +13,7 @@ from mhqa_plugin.records.datasets import WrongDataset, parse_record
 from mhqa_plugin.records.layouts import NoLayout
 from mhqa_plugin.records.nesting import single_records
 from mhqa_plugin.records.question import Question
-from mhqa_plugin.records.sources import Source, resolve
+from mhqa_plugin.storage.sources import Source, resolve
 
 logger = logging.getLogger(__name__)
 

@@ -12,7 +12,7 @@ from mhqa_plugin.errors import InputError, RecordError
 from mhqa_plugin.prediction import ScoredParts, StoredLine
 from mhqa_plugin.records import Question
 from mhqa_plugin.records.labels import parse_facts
-from mhqa_plugin.records.sources import Source, resolve
+from mhqa_plugin.storage.sources import Source, resolve
 
 _OF_PASSAGE = {"title", "heading", "text"}
 

@@ -15,11 +15,11 @@ from allennlp.models import Model, load_archive
 
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.models.base import QuestionModel
-from mhqa_plugin.records.sources import local_files
 from mhqa_plugin.storage import bundle
+from mhqa_plugin.storage.loading import opened, stored_config
 from mhqa_plugin.storage.location import at_commit
 from mhqa_plugin.storage.members import CONFIG, RUN_MEMBER, RUN_WEIGHTS, paths_in
-from mhqa_plugin.storage.opening import opened, stored_config
+from mhqa_plugin.storage.sources import local_files
 
 logger = logging.getLogger(__name__)
 

@@ -19,9 +19,9 @@ from safetensors.torch import save
 
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.storage import bundle, card, checksums
+from mhqa_plugin.storage.loading import opened
 from mhqa_plugin.storage.location import Name, locate
 from mhqa_plugin.storage.members import ARCHIVE, CONFIG, SAVED_MEMBER, SAVED_WEIGHTS
-from mhqa_plugin.storage.opening import opened
 from mhqa_plugin.storage.weights import PIN_FILE, as_difference
 
 logger = logging.getLogger(__name__)

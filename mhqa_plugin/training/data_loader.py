@@ -16,11 +16,11 @@ from more_itertools import chunked, map_reduce
 from mhqa_plugin.dataset_readers import QuestionReader
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.records.derived import UNANSWERABLE
-from mhqa_plugin.records.sources import Source
 from mhqa_plugin.retrieval import BreadthFirstRetriever
 from mhqa_plugin.scoring import score_question
 from mhqa_plugin.scoring.selection import score_selection
 from mhqa_plugin.storage.cache import PREPROCESSING, cache_root
+from mhqa_plugin.storage.sources import Source
 from mhqa_plugin.training.preparation import (
     Packed,
     Variants,
