@@ -73,7 +73,7 @@ setup(
     package_data={
         "": ["*"],
         "mhqa_plugin.storage": ["ready/**/*"],
-        "mhqa_plugin.commands": ["help/*.txt"],
+        "mhqa_plugin.commands": ["help.txt"],
         "mhqa_plugin.selection": ["weights/*.json"],
         "mhqa_plugin.dataset_readers.pruning": ["weights/*.json"],
         "mhqa_plugin.retrieval": ["weights/*.json"],

@@ -22,7 +22,7 @@ from benchmarks import common, memoised  # noqa: F401
 from mhqa_plugin.predictors import QuestionPredictor
 from mhqa_plugin.records import Question, read_questions
 from mhqa_plugin.scoring import score_question
-from mhqa_plugin.storage.result_cache import digest_of_files
+from mhqa_plugin.storage.checksums import sha256_of_files
 
 BASE = """{
     frozen:: true,
@@ -74,7 +74,7 @@ def scores_of(system: str, seed: int, args: argparse.Namespace) -> list[list[flo
     states = str(args.work / "states")
     config["model"]["encoder"].update(type="memoised", cache=states, precision=args.precision)
     del config["include_in_archive"], config["evaluation"]
-    data = [digest_of_files([args.train]), digest_of_files([args.dev]), args.records]
+    data = [sha256_of_files([args.train]), sha256_of_files([args.dev]), args.records]
     key = hashlib.sha256(json.dumps([config.as_dict(quiet=True), data]).encode()).hexdigest()
     path = args.work / f"{system}-{seed}-{key[:12]}.json"
     if not path.exists():

@@ -59,9 +59,11 @@ def predictions(data: Path, args: argparse.Namespace) -> Iterator[str]:
     predictor = QuestionPredictor(model.to("cpu" if args.cpu else "cuda"), reader)
     for bf16, workers in product((False, True), (0, predictor.workers or 1)):
         predictor.bf16, predictor.workers = bf16, workers
-        consume(predictor.predict_entries(islice(predictor.read(data), 8)))
+        consume(predictor.predict_entries(islice(predictor.reader.entries(data), 8)))
         began = time.perf_counter()
-        rate = ilen(predictor.predict_entries(predictor.read(data))) / (time.perf_counter() - began)
+        rate = ilen(predictor.predict_entries(predictor.reader.entries(data))) / (
+            time.perf_counter() - began
+        )
         yield f"prediction, {'bf16' if bf16 else 'fp32'}, {workers} workers: {rate:.1f} questions/s"
 
 

@@ -22,7 +22,7 @@ from mhqa_plugin.models.span_decoding import best_spans
 from mhqa_plugin.records import Question, parse_record, read_questions
 from mhqa_plugin.retrieval.retriever import Bm25Retriever
 from mhqa_plugin.scoring import score_question
-from mhqa_plugin.storage.loading import stored_config
+from mhqa_plugin.storage.loading import StoredModel
 
 SYSTEMS = ("checkpoint", "model", "fine_tuned")
 
@@ -66,7 +66,9 @@ def checkpoint_answers(name: str, questions: list[Question]) -> list[str]:
 def answers_of(system: str, test: list[Question], args: argparse.Namespace) -> list[str]:
     model = args.model
     if system == "checkpoint":
-        return checkpoint_answers(stored_config(model)["model"]["encoder"]["model_name"], test)
+        return checkpoint_answers(
+            StoredModel.locate(model).config["model"]["encoder"]["model_name"], test
+        )
     if system == "fine_tuned":
         began = time.perf_counter()
         config = common.config_of("training_configs/fine_tune.jsonnet", "{}", args.work)

@@ -38,7 +38,9 @@ def fit(read: list[Any]) -> dict[str, Any]:
     for reading in (r for r in read if r.question.labels.facts and r.passage.nodes[1:]):
         nodes, selection = reading.passage.nodes, reading.selection
         rows += [
-            sentence_features(nodes, dict(zip(selection.read, selection.chances, strict=True)))
+            sentence_features(
+                nodes, dict(zip(selection.read, selection.probabilities, strict=True))
+            )
         ]
         labels += [reading.question.is_supporting(n.paragraph, n.sentence) for n in nodes[1:]]
     features, right = torch.tensor(np.vstack(rows)), torch.tensor(labels).float()

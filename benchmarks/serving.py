@@ -49,7 +49,9 @@ def predicted(
     predictor = load(args.archive, overrides=overrides, int8=args.int8).predictor
     predictor.predict_json(records[0])
     data, began = common.write_records(folder.with_name("asked"), records), time.perf_counter()
-    lines = [predictor.dump_line(x) for _, x in predictor.predict_entries(predictor.read(data))]
+    lines = [
+        predictor.dump_line(x) for _, x in predictor.predict_entries(predictor.reader.entries(data))
+    ]
     seconds = time.perf_counter() - began
     return list(map(json.loads, lines)), len(records) / seconds
 

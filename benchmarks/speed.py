@@ -60,7 +60,7 @@ def race(systems: dict[str, System], records: Records) -> None:
 def encoder_rate(predictor: Any, records: Records) -> tuple[float, float]:
     """Tokens for each question, and in each second."""
     encoder, reader = predictor._model.encoder, predictor.reader
-    examples = reader.examples([predictor.parse(record) for record in records])
+    examples = reader.examples(reader.parse(records))
     texts = [
         Batch(list(map(reader.instance, part))).as_tensor_dict()["text"]
         for part in chunked(examples, 16)

@@ -152,7 +152,8 @@ class ErrorLine(TypedDict):
     error: str
 
 
-Outcome = tuple[Question, PredictionLine] | tuple[None, ErrorLine]
+Answered = tuple[Question, PredictionLine]
+Outcome = Answered | tuple[None, ErrorLine]
 
 
 class RankingLine(TypedDict):

@@ -19,7 +19,7 @@ from filelock import FileLock
 from huggingface_hub import constants
 
 from mhqa_plugin.storage import location
-from mhqa_plugin.storage.result_cache import digest_of_files
+from mhqa_plugin.storage.checksums import sha256_of_files
 from tests import helpers
 
 import_plugins()
@@ -201,7 +201,7 @@ def shrink(checkpoint, squad_data, squad_archive, selector_archive, stand_in_spa
         if tree is None:
             config = evaluated(path.parent, [path])[path.name]
         else:
-            if (key := digest_of_files(tree.rglob("*"))) not in trees:
+            if (key := sha256_of_files(tree.rglob("*"))) not in trees:
                 trees[key] = evaluated(tree, tree.rglob("*.jsonnet"))
             config = copy.deepcopy(trees[key][str(path.relative_to(tree))])
         reader, encoder = config["dataset_reader"], config["model"].get("encoder", {})

@@ -11,11 +11,11 @@ from unittest import mock
 import torch
 import transformers
 from _jsonnet import evaluate_snippet
-from allennlp.commands import main
 from allennlp.common import Params
 from allennlp.data import Batch, DatasetReader, Vocabulary
 from allennlp.models import Model
 
+from mhqa_plugin.__main__ import run
 from mhqa_plugin.records import parse_record, read_questions
 
 ROOT = Path(__file__).parents[1]
@@ -39,11 +39,13 @@ def cli(*args, stdin=b""):
         mock.patch.object(sys, "stdin", io.TextIOWrapper(io.BufferedReader(io.BytesIO(stdin)))),
         mock.patch.object(sys, "excepthook", sys.excepthook),
         mock.patch.object(root, "handlers", [logging.StreamHandler(err)]),
+        mock.patch("signal.signal"),
+        mock.patch("gc.freeze"),
         contextlib.redirect_stdout(out),
         contextlib.redirect_stderr(err),
     ):
         try:
-            main("allennlp")
+            run()
         except SystemExit as stop:
             code = stop.code
         finally:

@@ -1,13 +1,11 @@
 """The rules that keep results honest. Batch independence is in models/, processes in training/."""
 
-import gc
 import json
 import shutil
 import tarfile
 
 import pytest
 
-from mhqa_plugin.selection.learned import selectors
 from mhqa_plugin.storage import bundle
 from tests import helpers
 from tests.dataset_readers.test_span_reader import QUIRKS
@@ -111,8 +109,6 @@ def test_an_archive_predicts_offline_with_everything_else_gone(
     model = shutil.move(helpers.train(config, gone / "run"), tmp_path)
     expected = predict(model, DATA / "hotpot_dev.json")
     shutil.rmtree(gone)
-    gc.collect()  # Selectors that are still in memory would be shared.
-    assert not any(str(gone) in str(path) for path in selectors._STAGES)
     result = succeed("predict", model, DATA / "hotpot_dev.json")
     assert_close([json.loads(line) for line in result.out.splitlines()], expected)
     assert "warning" not in result.err.lower()

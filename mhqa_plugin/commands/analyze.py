@@ -8,7 +8,6 @@ from more_itertools import chunked
 from mhqa_plugin.commands.common import write_json
 from mhqa_plugin.commands.loading import (
     add_model_options,
-    is_config,
     load_predictor,
     read_config,
     reader_of_config,
@@ -29,14 +28,14 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    if is_config(args.archive):
-        guard_outputs(args, read_config(args.archive, args.overrides).as_dict(quiet=True))
-        predictor, reader = None, reader_of_config(args.archive, args.overrides)
+    if args.archive.endswith((".jsonnet", ".json")):
+        guard_outputs(args, (config := read_config(args.archive, args.overrides)).params)
+        predictor, reader = None, reader_of_config(config)
     else:
         predictor = load_predictor(args)
         reader = predictor.reader
     graphs, answers = GraphAnalysis(), AnswerAnalysis()
-    questions = Tqdm.tqdm(reader.questions(args.data, labelled=True), desc="analysing")
+    questions = Tqdm.tqdm(reader.questions(args.data, "required"), desc="analysing")
     for block in chunked(questions, SELECTION_BLOCK):
         examples = reader.examples(block)
         for example in examples:

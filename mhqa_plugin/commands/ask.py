@@ -31,7 +31,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def add_asking_options(parser: ArgumentParser) -> None:
     parser.add_argument("--model", dest="archive", default=DEFAULT, help=f"by default, {DEFAULT}")
-    parser.add_argument("--retriever", default="breadth_first", help="or bm25, or your own")
+    parser.add_argument("--retriever", help="breadth_first, bm25 or yours; by default the model's")
     parser.add_argument("--reranker", help="a cross-encoder, for questions in other words")
     add_ignore_options(parser)
     add_model_options(parser)

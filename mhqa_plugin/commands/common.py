@@ -90,21 +90,6 @@ def report_faults(faults: Mapping[str, str]) -> None:
         print(printable(f"{name}: {fault}."), file=sys.stderr)
 
 
-def configure_command(parser: ArgumentParser, module: Any) -> None:
-    """For one of `allennlp mhqa`'s."""
-    module.configure(parser)
-    parser.add_argument(
-        "--include-package", action="append", default=[], help="another package to import"
-    )
-    parser.set_defaults(run=module.run)
-
-
-@with_short_errors
-def run_command(args: Namespace) -> None:
-    quieten_logs()
-    args.run(args)
-
-
 class BadRecords:
     """Reports error lines as they pass, and sets the exit status once the rest are done."""
 

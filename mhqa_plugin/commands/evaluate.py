@@ -1,6 +1,5 @@
 """`allennlp evaluate`, ending in a table."""
 
-import json
 from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack
 from pathlib import Path
@@ -11,16 +10,11 @@ from allennlp.commands import Subcommand, evaluate
 from allennlp.common.params import parse_overrides
 
 from mhqa_plugin.commands.common import quieten_logs, with_short_errors
-from mhqa_plugin.commands.loading import (
-    add_corpus_option,
-    add_switches,
-    apply_corpus,
-    archived_config,
-    switched_overrides,
-)
+from mhqa_plugin.commands.loading import add_switches, load_model, locate_model
 from mhqa_plugin.commands.outputs import OutputFile, declare
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.storage.atomic import replacing
+from mhqa_plugin.storage.members import READERS, Config
 
 _OUTPUTS = {"output_file": ("METRICS", ".outputs"), "predictions_output_file": ("PREDS", ".preds")}
 _ROWS = {"": "Answer", "sp_": "Support", "joint_": "Joint"}
@@ -33,8 +27,7 @@ class Evaluate(evaluate.Evaluate):
         subparser = super().add_subparser(parser)
         for option in _OUTPUTS:
             declare(subparser, option, lambda names: list(map(OutputFile, names.split(","))))
-        add_switches(subparser)
-        add_corpus_option(subparser)
+        add_switches(subparser, corpus=True)
         subparser.set_defaults(func=with_short_errors(_evaluate))
         return subparser
 
@@ -54,11 +47,10 @@ def metrics_table(metrics: dict[str, float]) -> str:
     )
 
 
-def _count_every_question(args: Namespace) -> None:
+def _count_every_question(config: Config, args: Namespace) -> Config:
     """What limited or thinned the training data applies here only if it is asked for again."""
-    config = archived_config(args, args.cuda_device)
     asked, overrides = parse_overrides(args.overrides), {}
-    for block in {"dataset_reader", "validation_dataset_reader"} - asked.keys():
+    for block in set(READERS) - asked.keys():
         for option, off in (("max_instances", None), ("skip_bad_records", False)):
             if config.get(block, {}).get(option):
                 overrides[f"{block}.{option}"] = off
@@ -68,8 +60,7 @@ def _count_every_question(args: Namespace) -> None:
         # MuSiQue's script wants predictions in the order of the questions.
         if args.predictions_output_file and (config.get(block) or {}).get("type") == "mhqa":
             overrides[f"{block}.keep_order"] = True
-    args.overrides = json.dumps(overrides | asked)
-    apply_corpus(args, config)
+    return overrides
 
 
 def _name_outputs(args: Namespace) -> None:
@@ -86,8 +77,8 @@ def _name_outputs(args: Namespace) -> None:
 def _evaluate(args: Namespace) -> dict[str, float]:
     quieten_logs()
     _name_outputs(args)
-    _count_every_question(args)
-    args.overrides = switched_overrides(args)
+    model = locate_model(args.archive_file, args)
+    args.archive_file = load_model(model, args, _count_every_question(model.config, args))
     with ExitStack() as stack:
         # AllenNLP empties its output files before it has anything to put in them.
         scratch, drafts = Path(stack.enter_context(TemporaryDirectory())), list[Any]()

@@ -6,11 +6,7 @@ from itertools import islice
 from allennlp.common import Tqdm
 
 from mhqa_plugin.commands.common import BadRecords
-from mhqa_plugin.commands.loading import (
-    add_corpus_option,
-    add_model_options,
-    load_predictor,
-)
+from mhqa_plugin.commands.loading import add_model_options, load_predictor
 from mhqa_plugin.commands.outputs import OutputFile
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.explain.cited_answer import summary
@@ -27,8 +23,7 @@ def configure(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--limit", type=int, default=1000, help="explain only the first records")
     parser.add_argument("--print", action="store_true", help="also print answers and evidence")
-    add_model_options(parser)
-    add_corpus_option(parser)
+    add_model_options(parser, corpus=True)
 
 
 def run(args: Namespace) -> None:
@@ -36,7 +31,7 @@ def run(args: Namespace) -> None:
         raise InputError("--limit must be at least 1.")
     resolve(args.data)
     predictor = load_predictor(args)
-    entries, bad_records = predictor.read(args.data, labels=True), BadRecords()
+    entries, bad_records = predictor.reader.entries(args.data, "optional"), BadRecords()
     with replacing(args.output) as stream:
         results = bad_records.watch(predictor.predict_entries(islice(entries, args.limit)))
         cases = list(Tqdm.tqdm(results, desc="answering", unit="question"))

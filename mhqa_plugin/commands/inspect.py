@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from mhqa_plugin.commands.common import write_json
-from mhqa_plugin.commands.loading import reader_of_config
+from mhqa_plugin.commands.loading import read_config, reader_of_config
 from mhqa_plugin.explain.inspection import inspect_file
 
 
@@ -17,5 +17,5 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    reader = reader_of_config(args.config, args.overrides, args.training)
+    reader = reader_of_config(read_config(args.config, args.overrides), args.training)
     write_json(inspect_file(reader, args.data, args.training))

@@ -1,16 +1,15 @@
 """Opens the configs and archives that a command names, with short errors."""
 
-import json
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
-from typing import Any
+from functools import partial
 
 from allennlp.common import Params
 from allennlp.common.checks import ConfigurationError, check_for_gpu
-from allennlp.common.params import parse_overrides, with_overrides
+from allennlp.common.params import parse_overrides
 from allennlp.data import DatasetReader
+from allennlp.models.archival import Archive
 
-from mhqa_plugin.api import NOT_OVER_A_CORPUS, load, with_switches, without_pruning
+from mhqa_plugin.api import predictor_of
 from mhqa_plugin.commands.common import add_ignore_options, ignore_options
 from mhqa_plugin.commands.outputs import guard_outputs
 from mhqa_plugin.commands.settings import check_settings
@@ -19,12 +18,8 @@ from mhqa_plugin.dataset_readers import QuestionReader
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.modules.device import chosen_device
 from mhqa_plugin.predictors import QuestionPredictor
-from mhqa_plugin.storage.loading import is_saved_folder, stored_config
-from mhqa_plugin.storage.location import resolved_once
-
-
-def is_config(path: str) -> bool:
-    return Path(path).suffix in (".jsonnet", ".json")
+from mhqa_plugin.storage.loading import LoadOptions, StoredModel
+from mhqa_plugin.storage.members import READERS, Config
 
 
 def read_config(path: str, overrides: str) -> Params:
@@ -36,96 +31,64 @@ def read_config(path: str, overrides: str) -> Params:
         raise ConfigurationError(f"{path} with its overrides is not valid: {error}") from error
 
 
-def reader_of_config(path: str, overrides: str, training: bool = False) -> QuestionReader:
-    config = read_config(path, overrides)
-    separate = not training and "validation_dataset_reader" in config
-    reader = DatasetReader.from_params(config.pop(f"{'validation_' * separate}dataset_reader"))
+def reader_of_config(config: Params, training: bool = False) -> QuestionReader:
+    """As the run's data loader will have it, with any corpus that this names."""
+    has_own = not training and "validation_dataset_reader" in config
+    reader = DatasetReader.from_params(config.duplicate()[READERS[has_own]])
     if not isinstance(reader, QuestionReader) or not reader.builds_graphs:
-        raise ConfigurationError(f"{path} is not the config of a multi-hop answering model.")
-    return reader
+        raise ConfigurationError("This is not the config of a multi-hop answering model.")
+    corpus = config.params.get("data_loader", {}).get("corpus")
+    return reader.over(corpus) if corpus else reader
 
 
-def archived_config(args: Namespace, cuda_device: int) -> dict[str, Any]:
-    """An archive's own config, after a quick check of all that `load_archive` will be given."""
-    check_for_gpu(chosen_device(cuda_device))
-    require_sources(getattr(args, "corpus", None) or ())
-    option = "archive_file" if hasattr(args, "archive_file") else "archive"
-    setattr(args, option, resolved_once(getattr(args, option)))
-    config = stored_config(getattr(args, option))
-    try:
-        overridden = with_overrides(config, parse_overrides(args.overrides))
-    except (RuntimeError, ValueError) as error:
-        raise ConfigurationError(f"The overrides are not valid: {error}") from error
-    guard_outputs(args, overridden)
-    return config
+def add_switches(parser: ArgumentParser, corpus: bool = False) -> None:
+    add_flag = partial(parser.add_argument, action="store_true")
+    add_flag("--int8", help="run the encoder in 8 bits, which is faster on a CPU")
+    add_flag("--always-answer", help='give the best guess in place of "no answer"')
+    add_flag("--no-pruning", help="have a ready model read whole paragraphs")
+    if corpus:
+        summary = "a folder, file or index to retrieve from, in place of a record's paragraphs"
+        parser.add_argument("--corpus", action="append", help=summary)
+        add_ignore_options(parser)
 
 
-def add_int8_option(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--int8", action="store_true", help="run the encoder in 8 bits, which is faster on a CPU"
-    )
-
-
-def add_switches(parser: ArgumentParser) -> None:
-    add_int8_option(parser)
-    parser.add_argument(
-        "--always-answer", action="store_true", help='give the best guess in place of "no answer"'
-    )
-    parser.add_argument(
-        "--no-pruning", action="store_true", help="have a ready model read whole paragraphs"
-    )
-
-
-def switched_overrides(args: Namespace) -> str:
-    archive, overrides = getattr(args, "archive_file", None) or args.archive, args.overrides
-    if getattr(args, "no_pruning", False):
-        overrides = without_pruning(overrides, stored_config(archive))
-    return with_switches(
-        overrides,
-        int8=args.int8,
-        always_answer=getattr(args, "always_answer", False),
-        compiled=is_saved_folder(archive),
-    )
-
-
-def add_corpus_option(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--corpus",
-        action="append",
-        help="a folder, file or index to retrieve from, in place of each record's own paragraphs",
-    )
-    add_ignore_options(parser)
-
-
-def apply_corpus(args: Namespace, config: dict[str, Any]) -> None:
-    """Adds `--corpus` to the overrides. A retriever that they or the archive name is kept."""
-    if not hasattr(args, "corpus") or not (args.corpus or ignore_options(args)):
-        return
-    given = parse_overrides(args.overrides)
-    config = with_overrides(config, given)
-    for block in {"dataset_reader", "validation_dataset_reader"} & config.keys():
-        if str(config[block].get("type")).startswith("wikihop"):
-            raise InputError(NOT_OVER_A_CORPUS)
-        given = {key: value for key, value in given.items() if key.partition(".")[0] != block}
-        retriever = config[block].get("retriever") or {}
-        retriever = {"type": retriever} if isinstance(retriever, str) else retriever
-        if not (corpus := args.corpus or retriever.get("corpus")):
-            raise InputError("--exclude and --no-ignore are for a corpus. Give --corpus.")
-        given[block] = config[block] | {
-            "retriever": retriever | {"corpus": corpus} | ignore_options(args)
-        }
-    args.overrides = json.dumps(given)
-
-
-def add_model_options(parser: ArgumentParser) -> None:
+def add_model_options(parser: ArgumentParser, corpus: bool = False) -> None:
+    """For a command of ours. AllenNLP's have the first two."""
     parser.add_argument(
         "--cuda-device", type=int, help="a GPU's id, or -1; by default a GPU that works"
     )
     parser.add_argument("--overrides", default="", help="JSON that overrides the config")
-    add_switches(parser)
+    add_switches(parser, corpus)
+
+
+def locate_model(name: str, args: Namespace) -> StoredModel:
+    """Its config names further inputs, which no output may replace."""
+    require_sources(getattr(args, "corpus", None) or ())
+    model = StoredModel.locate(name)
+    guard_outputs(args, model.config_with(args.overrides))
+    return model
+
+
+def load_model(model: StoredModel, args: Namespace, overrides: Config | None = None) -> Archive:
+    """With the command's switches and `--corpus`. Its own overrides win over these `overrides`."""
+    check_for_gpu(device := chosen_device(args.cuda_device, prefers_cpu=args.int8))
+    options = LoadOptions(
+        device,
+        (overrides or {}) | parse_overrides(args.overrides),
+        getattr(args, "weights_file", None),
+        int8=args.int8,
+        always_answer=args.always_answer,
+        prune=not args.no_pruning,
+    )
+    archive = model.load(options)
+    if not (hasattr(args, "corpus") and (args.corpus or ignore_options(args))):
+        return archive
+    if not isinstance(reader := archive.validation_dataset_reader, QuestionReader):
+        raise InputError("Only mhqa-plugin's models can search a corpus.")
+    over = reader.over(args.corpus, **ignore_options(args))
+    own = archive.dataset_reader.searching(over.retriever)
+    return archive._replace(dataset_reader=own, validation_dataset_reader=over)
 
 
 def load_predictor(args: Namespace) -> QuestionPredictor:
-    device = -1 if args.int8 and args.cuda_device is None else chosen_device(args.cuda_device)
-    apply_corpus(args, archived_config(args, device))
-    return load(args.archive, device, switched_overrides(args)).predictor
+    return predictor_of(load_model(locate_model(args.archive, args), args))

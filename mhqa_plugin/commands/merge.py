@@ -18,7 +18,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def _mark(shard: str) -> Any:
-    """None for an empty file, and () for one from a release that marked no shards."""
+    """None for an empty file, and () for one that does not say which shard it is."""
     if not Path(shard).is_file():  # A pipe can be read only once.
         return ()
     for first in file_values(shard, shard):

@@ -3,7 +3,6 @@
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from contextlib import ExitStack
-from itertools import islice
 from typing import Any
 
 from allennlp.commands import Subcommand, predict
@@ -11,13 +10,7 @@ from allennlp.common import Tqdm
 from allennlp.common import logging as common_logging
 
 from mhqa_plugin.commands.common import BadRecords, quieten_logs, with_short_errors
-from mhqa_plugin.commands.loading import (
-    add_corpus_option,
-    add_switches,
-    apply_corpus,
-    archived_config,
-    switched_overrides,
-)
+from mhqa_plugin.commands.loading import add_switches, load_model, locate_model
 from mhqa_plugin.commands.outputs import OutputFile, declare
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.predictors import QuestionPredictor
@@ -52,8 +45,7 @@ class Predict(predict.Predict):
             help="processes that prepare questions; by default, only for a GPU",
         )
         declare(subparser, "output_file", OutputFile)
-        add_switches(subparser)
-        add_corpus_option(subparser)
+        add_switches(subparser, corpus=True)
         subparser.set_defaults(func=with_short_errors(_predict), batch_size=None)
         return subparser
 
@@ -67,8 +59,7 @@ def _predict(args: Namespace) -> None:
     # These fail before the archive is loaded.
     if not args.use_dataset_reader:
         resolve(sources)
-    apply_corpus(args, archived_config(args, args.cuda_device))
-    args.overrides = switched_overrides(args)
+    args.archive_file = load_model(locate_model(args.archive_file, args), args)
     predictor = predict._get_predictor(args)
     if not isinstance(predictor, QuestionPredictor):
         _predict_as_allennlp_does(predictor, args)
@@ -76,7 +67,7 @@ def _predict(args: Namespace) -> None:
     predictor.batch_size = args.batch_size or predictor.batch_size
     predictor.workers = predictor.workers if args.workers is None else max(args.workers, 0)
     part, parts = args.shard or (1, 1)
-    entries = islice(predictor.read(sources), part - 1, None, parts)
+    entries = predictor.reader.entries(sources, part=slice(part - 1, None, parts))
     bad_records = BadRecords()
     with ExitStack() as stack:
         streams = [] if args.silent else [sys.stdout]

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from mhqa_plugin.commands.loading import archived_config
+from mhqa_plugin.commands.loading import locate_model
 from mhqa_plugin.commands.outputs import OutputFolder
 from mhqa_plugin.storage import card
 from mhqa_plugin.storage.saving import save_folder
@@ -23,6 +23,5 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    archived_config(args, -1)
-    save_folder(args.archive, Path(args.output), args.adapters, args.overrides)
+    save_folder(locate_model(args.archive, args), Path(args.output), args.adapters, args.overrides)
     print(f"Saved. Read and complete {Path(args.output, card.FILE)} before you share the folder.")

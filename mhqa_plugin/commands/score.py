@@ -8,8 +8,8 @@ from itertools import starmap
 from mhqa_plugin.commands.common import write_json
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.prediction import ScoredParts
-from mhqa_plugin.records import Question, read_questions
-from mhqa_plugin.records.reading import require_labels
+from mhqa_plugin.records import Question, read_entries
+from mhqa_plugin.records.reading import require_labels, without_errors
 from mhqa_plugin.records.retrieved import over_passages
 from mhqa_plugin.scoring import mean_scores, score_question
 from mhqa_plugin.scoring.abstention import abstention_scores, verdict_of
@@ -25,7 +25,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def read_gold(source: str | Sequence[str]) -> list[Question]:
-    return list(read_questions(source, check=require_labels, needs_context=False))
+    return list(without_errors(read_entries(source, check=require_labels, needs_context=False)))
 
 
 def _pairs(path: str, questions: Sequence[Question]) -> list[tuple[ScoredParts, Question]]:

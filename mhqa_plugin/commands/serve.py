@@ -10,7 +10,7 @@ from mhqa_plugin.commands.ask import add_asking_options, asker_over
 from mhqa_plugin.commands.outputs import RecordsFile
 from mhqa_plugin.corpus.documents.listing import require_sources
 from mhqa_plugin.errors import InputError
-from mhqa_plugin.serving.limits import DEFAULT_MAX_TOKENS, DEFAULT_QUEUE, GRACE_SECONDS
+from mhqa_plugin.serving import DEFAULT_MAX_TOKENS, DEFAULT_QUEUE, GRACE_SECONDS
 
 
 def configure(parser: ArgumentParser) -> None:

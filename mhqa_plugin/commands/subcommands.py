@@ -1,4 +1,4 @@
-"""AllenNLP's smaller commands, which work with our configs or say in one line what they need."""
+"""Registers `mhqa`, and has AllenNLP's smaller commands take our configs or say what they need."""
 
 import json
 import os
@@ -12,10 +12,19 @@ from allennlp.commands.train import TrainModel
 from allennlp.common.util import prepare_environment
 from allennlp.training import util
 
+from mhqa_plugin.commands import mhqa
 from mhqa_plugin.commands.common import Command, with_short_errors
 from mhqa_plugin.commands.loading import read_config
 from mhqa_plugin.commands.outputs import Output, OutputFile, OutputFolder, declare, guard_outputs
 from mhqa_plugin.errors import InputError
+
+
+@Subcommand.register("mhqa")
+class Mhqa(Subcommand):
+    def add_subparser(self, parser: Any) -> ArgumentParser:
+        subparser = parser.add_parser(self.name, description=mhqa.SUMMARY, help=mhqa.SUMMARY)
+        mhqa.add_commands(subparser, mhqa.COMMANDS)
+        return subparser
 
 
 def _run_as(name: str, command: Command | None = None, **outputs: type[Output]) -> None:
@@ -23,7 +32,7 @@ def _run_as(name: str, command: Command | None = None, **outputs: type[Output]) 
     base: Any = Subcommand.by_name(name)
 
     @Subcommand.register(name, exist_ok=True)
-    class Mended(base):
+    class Guarded(base):
         def add_subparser(self, parser: Any) -> ArgumentParser:
             subparser = super().add_subparser(parser)
             for dest, kind in outputs.items():

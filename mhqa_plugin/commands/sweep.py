@@ -21,7 +21,7 @@ from mhqa_plugin.errors import InputError
 from mhqa_plugin.modules.device import chosen_device
 from mhqa_plugin.scoring.bootstrap import comparison_table
 from mhqa_plugin.storage.atomic import replacing
-from mhqa_plugin.storage.result_cache import digest_of_files
+from mhqa_plugin.storage.checksums import sha256_of_files
 from mhqa_plugin.storage.runs import settle
 from mhqa_plugin.storage.sources import resolve
 
@@ -77,14 +77,14 @@ def _predictions(config: Params, folder: Path, args: Namespace) -> Path:
         train_model(config, folder, recover=recover, include_package=args.include_package)
         finished.touch()
         quieten_logs()
-    key = digest_of_files(Path(path) for _, path in resolve(args.data))[:12]
+    key = sha256_of_files(Path(path) for _, path in resolve(args.data))[:12]
     answers = folder / f"predictions-{key}{'-always' * args.always_answer}.jsonl"
     if not answers.exists():
         predictor = load(
             folder / "model.tar.gz", device, always_answer=args.always_answer
         ).predictor
         with replacing(answers) as stream:
-            for _, line in predictor.predict_entries(predictor.read(args.data)):
+            for _, line in predictor.predict_entries(predictor.reader.entries(args.data)):
                 stream.write(predictor.dump_line(line))
     return answers
 

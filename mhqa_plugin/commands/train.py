@@ -1,24 +1,22 @@
-"""`allennlp train`, with short errors and an early look at the data."""
+"""`allennlp train`, with short errors, and a seed."""
 
 import json
 import logging
 from argparse import ArgumentParser, Namespace
-from contextlib import ExitStack
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 from allennlp.commands import Subcommand, train
 from allennlp.common.params import parse_overrides
-from more_itertools import consume
+from torch.multiprocessing import ProcessRaisedException
 
 from mhqa_plugin.commands.common import with_short_errors
 from mhqa_plugin.commands.loading import read_config
 from mhqa_plugin.commands.outputs import OutputFolder, declare, guard_outputs
 from mhqa_plugin.errors import InputError
-from mhqa_plugin.records.datasets import DATASETS
-from mhqa_plugin.records.reading import read_questions, require_labels
-from mhqa_plugin.storage.runs import check_replaceable, set_aside
-from mhqa_plugin.storage.sources import STANDARD_INPUT, resolve
+from mhqa_plugin.storage.runs import replacing_run
+from mhqa_plugin.storage.sources import resolve
 
 logger = logging.getLogger(__name__)
 
@@ -49,12 +47,14 @@ def _train(args: Namespace) -> None:
     guard_outputs(args, config)
     check_folder_name(args.serialization_dir)
     if config.get("data_loader", {}).get("type") == "mhqa":
-        _check_data(config, args.force and Path(args.serialization_dir).exists())
-    with ExitStack() as stack:
-        if args.force and any((folder := Path(args.serialization_dir)).glob("*")):
-            check_replaceable(config, folder, args.param_path)
-            stack.enter_context(set_aside(folder))
-        train.train_model_from_args(args)
+        resolve([path for key, path in config.items() if key.endswith("_data_path") and path])
+    folder = Path(args.serialization_dir)
+    with replacing_run(folder, config, args.param_path) if args.force else nullcontext():
+        try:
+            train.train_model_from_args(args)
+        except ProcessRaisedException as error:  # A worker's error arrives as its traceback.
+            kind, _, message = str(error).rstrip().rpartition("\n")[2].partition(": ")
+            raise InputError(message) if kind.startswith("mhqa_plugin.") else error from None
 
 
 def _with_seed(overrides: str, config: dict[str, Any], seed: int) -> str:
@@ -64,17 +64,3 @@ def _with_seed(overrides: str, config: dict[str, Any], seed: int) -> str:
         given = {key: value for key, value in given.items() if not key.startswith("data_loader.")}
         given["data_loader"] = config["data_loader"] | {"seed": seed}
     return json.dumps(given)
-
-
-def _check_data(config: dict[str, Any], replaces_a_run: bool) -> None:
-    paths = {part: config.get(f"{part}_data_path") for part in ("train", "validation", "test")}
-    reader = config.get("dataset_reader", {})
-    for path in filter(None, paths.values()):
-        resolve(path)
-        # The loader would find a bad record only after --force, or inside a worker process.
-        if (replaces_a_run or "distributed" in config) and path != STANDARD_INPUT:
-            dataset = reader.get("type") if reader.get("type") in DATASETS else None
-            skips = reader.get("skip_bad_records")
-            needs_context = not (reader.get("retriever") or config["data_loader"].get("corpus"))
-            questions = read_questions(path, dataset, skips, require_labels, needs_context)
-            consume(questions, reader.get("max_instances"))

@@ -1,19 +1,11 @@
-"""Patches to AllenNLP's plugins, registry, commands and archives."""
+"""Patches to AllenNLP's plugins, registry and commands."""
 
 import logging
-import os
-import shutil
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from difflib import get_close_matches
-from functools import wraps
-from importlib import import_module
 from types import UnionType
 from typing import Any, Union
 
 from mhqa_plugin.compat.hooks import after_import
-from mhqa_plugin.storage.trust import unpack
 
 
 @after_import("allennlp.common.plugins")
@@ -71,11 +63,11 @@ def register_subcommands_first(module: Any) -> None:
     """Plugins load after the parsers are built, too late to replace `predict`."""
     parse_args = module.parse_args
 
-    def parse_with_our_subcommands(prog: str | None = None) -> Any:
-        import_module("mhqa_plugin.commands")
+    def parse_with_plugins(prog: str | None = None) -> Any:
+        module.import_plugins()
         return parse_args(prog)
 
-    module.parse_args = parse_with_our_subcommands
+    module.parse_args = parse_with_plugins
 
 
 @after_import("allennlp.common.registrable")
@@ -89,45 +81,3 @@ def suggest_without_nltk(module: Any) -> None:
 def start_quietly(module: Any) -> None:
     """Every start would list the plugins, and each name that we register anew."""
     module.logger.addFilter(lambda record: record.levelno != logging.INFO)
-
-
-@after_import("allennlp.models.archival")
-def extract_safely(module: Any) -> None:
-    """A member named `../x` would be written outside the temporary folder."""
-
-    @contextmanager
-    def extracted_archive(archive_file: str, cleanup: bool = True) -> Iterator[str]:
-        folder = tempfile.mkdtemp()
-        try:
-            unpack(archive_file, folder)
-        except BaseException:
-            shutil.rmtree(folder)
-            raise
-        try:
-            yield folder
-        finally:
-            if cleanup:
-                shutil.rmtree(folder, ignore_errors=True)
-
-    module.extracted_archive = extracted_archive
-
-
-@after_import("allennlp.models.archival")
-def archive_whole_or_not_at_all(module: Any) -> None:
-    """A full disk would leave half an archive, in the place of a whole one."""
-    archive = module.archive_model
-
-    @wraps(archive)
-    def archive_model(
-        serialization_dir: Any,
-        weights: str = module._DEFAULT_WEIGHTS,
-        archive_path: Any = None,
-        include_in_archive: list[str] | None = None,
-    ) -> str:
-        target = os.fspath(archive_path or serialization_dir)
-        target = os.path.join(target, "model.tar.gz") if os.path.isdir(target) else target
-        with tempfile.TemporaryDirectory(dir=os.path.dirname(target) or ".") as scratch:
-            os.replace(archive(serialization_dir, weights, scratch, include_in_archive), target)
-        return target
-
-    module.archive_model = archive_model

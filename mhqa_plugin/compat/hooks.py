@@ -12,26 +12,12 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from mhqa_plugin import lean
-from mhqa_plugin.compat.imports import import_for_allennlp
+from mhqa_plugin.compat.imports import DEFERRED, import_for_allennlp
 
 Patch = Callable[[Any], None]
 PATCHES: dict[str, list[Patch]] = defaultdict(list)
-# Each does nothing but import all its modules. A lean process imports only those that it uses.
-_LAZY_PACKAGES = {
-    f"allennlp.{name}"
-    for name in (
-        *("common", "data", "data.dataset_readers", "data.fields", "models", "predictors"),
-        *(
-            "nn.parallel",
-            "training",
-            "training.callbacks",
-            "training.metrics",
-            "evaluation",
-            "data.data_loaders",
-        ),
-    )
-}
+# Packages whose names are imported on first use. `start_lean` lists them.
+LAZY_PACKAGES: set[str] = set()
 
 
 def after_import(module_name: str) -> Callable[[Patch], Patch]:
@@ -63,7 +49,7 @@ def _import_on_use(package: ModuleType, source: bytes) -> None:
 class _Loader(SourceFileLoader):
     def exec_module(self, module: ModuleType) -> None:
         vars(module)["__builtins__"] = {**vars(builtins), "__import__": import_for_allennlp}
-        if lean.is_on and module.__name__ in _LAZY_PACKAGES:
+        if module.__name__ in LAZY_PACKAGES:
             _import_on_use(module, Path(self.path).read_bytes())
             return
         super().exec_module(module)
@@ -77,7 +63,7 @@ class _Finder(MetaPathFinder):
     ) -> ModuleSpec | None:
         if fullname.startswith(("allennlp.", "allennlp_models.")):
             spec = PathFinder.find_spec(fullname, path)
-        elif fullname == "allennlp" and lean.is_on:  # An editable install has a finder of its own.
+        elif fullname == "allennlp" and fullname in DEFERRED:  # It may have a finder of its own.
             others = (finder for finder in sys.meta_path if finder is not self)
             spec = next(filter(None, (other.find_spec(fullname, None) for other in others)), None)
         else:

@@ -12,17 +12,10 @@ from importlib.util import find_spec
 from types import SimpleNamespace
 from typing import Any
 
-from mhqa_plugin import lean
-
 OPTIONAL = {"torchvision", "fairscale", "h5py", "lmdb", "nltk", "scipy", "sklearn"}
 REMOVED = {"huggingface_hub": {"HfFolder", "Repository"}}
-# What these modules import, and need for nothing that a lean process asks of them.
-_SLOW = {
-    "allennlp": {"transformers", "spacy"},
-    "allennlp.common.util": {"spacy", "dill"},
-    "allennlp.common.file_utils": {"cached_path"},
-    "allennlp.data.vocabulary": {"transformers"},
-}
+# By module of AllenNLP, further libraries that it gets as stand-ins. `start_lean` lists them.
+DEFERRED: dict[str, set[str]] = {}
 
 
 class _StandIn(type):
@@ -52,7 +45,7 @@ def _stand_in(target: str) -> type:
 
 
 @cache
-def _is_deferred(library: str) -> bool:
+def _is_optional(library: str) -> bool:
     # torchvision waits even when present: it fails to import beside a torch of another build.
     return library in OPTIONAL and (library == "torchvision" or find_spec(library) is None)
 
@@ -76,8 +69,8 @@ def import_for_allennlp(
     level: int = 0,
 ) -> Any:
     library = name.partition(".")[0]
-    is_unused = lean.is_on and library in _SLOW.get((globals or {}).get("__name__", ""), ())
-    if level == 0 and (is_unused or _is_deferred(library)):
+    is_unused = library in DEFERRED.get((globals or {}).get("__name__", ""), ())
+    if level == 0 and (is_unused or _is_optional(library)):
         return _stand_in(name if fromlist else library)
     if name == "transformers" and globals and globals["__name__"].endswith("training.optimizers"):
         return _TransformersWithAdamW()

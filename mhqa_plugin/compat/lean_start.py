@@ -1,26 +1,38 @@
-"""What a lean process leaves out of AllenNLP's start. Anything left out loads when it is used."""
+"""Leaves out of AllenNLP's start what one command does not need. It loads when it is used."""
 
-import json
 import os
-from contextlib import suppress
-from importlib import import_module
-from pathlib import Path
+import sys
 from typing import Any
 
-from mhqa_plugin import lean
-from mhqa_plugin.compat.hooks import after_import
+from mhqa_plugin.compat import hooks, imports
+
+# Each does nothing but import all its modules.
+_PACKAGES = (
+    *("common", "data", "data.data_loaders", "data.dataset_readers", "data.fields", "evaluation"),
+    *("models", "nn.parallel", "predictors", "training", "training.callbacks", "training.metrics"),
+)
+_SLOW_IMPORTS = {
+    "allennlp": {"transformers", "spacy"},
+    "allennlp.common.util": {"spacy", "dill"},
+    "allennlp.common.file_utils": {"cached_path"},
+    "allennlp.data.vocabulary": {"transformers"},
+}
 
 
-@after_import("allennlp.common.plugins")
-def import_only_our_parts(module: Any) -> None:
-    """In place of every module of AllenNLP and of ours."""
-    if lean.is_on:
-        parts = ("mhqa_plugin.predictors", "mhqa_plugin.selection.learned")
-        module.import_plugins = lambda: [*map(import_module, parts)]
+def start_lean() -> None:
+    """Only for a process that runs one command, since a program may use any part of AllenNLP."""
+    if "allennlp" not in sys.modules:
+        hooks.LAZY_PACKAGES.update(f"allennlp.{name}" for name in _PACKAGES)
+        imports.DEFERRED.update(_SLOW_IMPORTS)
+        hooks.after_import("allennlp.common.plugins")(_scan_for_no_plugins)
+        hooks.after_import("allennlp.common.file_utils")(_take_local_paths_as_they_are)
 
 
-@after_import("allennlp.common.file_utils")
-def take_local_paths_as_they_are(module: Any) -> None:
+def _scan_for_no_plugins(module: Any) -> None:
+    module.import_plugins = lambda: None
+
+
+def _take_local_paths_as_they_are(module: Any) -> None:
     """`cached_path` would import the clients of three clouds to say that a file exists."""
     fetch = module.cached_path
 
@@ -28,27 +40,4 @@ def take_local_paths_as_they_are(module: Any) -> None:
         is_local = os.path.exists(name) and not (args or kwargs)
         return os.fspath(name) if is_local else fetch(name, *args, **kwargs)
 
-    if lean.is_on:
-        module.cached_path = cached_path
-
-
-@after_import("allennlp.common.params")
-def take_json_as_it_is(module: Any) -> None:
-    """Each start of jsonnet takes 70 ms."""
-    evaluate, evaluate_file = module.evaluate_snippet, module.evaluate_file
-
-    def as_json(text: str) -> str | None:
-        with suppress(ValueError):
-            return json.dumps(json.loads(text, parse_float=number), sort_keys=True)
-        return None
-
-    def number(text: str) -> float:
-        return int(value) if (value := float(text)).is_integer() else value
-
-    if lean.is_on:
-        module.evaluate_snippet = lambda name, text, **options: (
-            as_json(text) or evaluate(name, text, **options)
-        )
-        module.evaluate_file = lambda path, **options: (
-            as_json(Path(path).read_text("utf-8")) or evaluate_file(path, **options)
-        )
+    module.cached_path = cached_path

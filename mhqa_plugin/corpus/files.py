@@ -11,8 +11,7 @@ from typing import Any
 
 from mhqa_plugin.corpus.json_stream import json_values
 from mhqa_plugin.errors import InputError
-
-STANDARD_INPUT = "-"
+from mhqa_plugin.storage.sources import STANDARD_INPUT
 
 
 def file_values(name: str, path: str) -> Generator[Any, None, None]:

@@ -1,25 +1,28 @@
 """What all our readers share: files, selection, and the split into costly and cheap work."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
 from dataclasses import astuple, dataclass, replace
-from itertools import chain, islice
+from itertools import islice
 from random import Random
-from typing import Any
+from typing import Any, Literal, Self
 
 from allennlp.data import DatasetReader, Instance
 from more_itertools import chunked
 
 from mhqa_plugin.dataset_readers.tokenizer import OffsetTokenizer
-from mhqa_plugin.errors import RecordError
-from mhqa_plugin.records import Paragraph, Question, read_questions
-from mhqa_plugin.records.reading import require_labels
+from mhqa_plugin.errors import InputError, RecordError
+from mhqa_plugin.records import Question, read_entries
+from mhqa_plugin.records.reading import Entry, InMemory, require_labels, without_errors
 from mhqa_plugin.retrieval import Retriever
+from mhqa_plugin.retrieval.retriever import Corpus, retriever_over
 from mhqa_plugin.selection import ParagraphSelector, Selection
-from mhqa_plugin.selection.selector import WeighedSelection
 from mhqa_plugin.storage.result_cache import ResultCache
 from mhqa_plugin.storage.sources import Source
 
 SELECTION_BLOCK = 32
+# Labels that are unread are not even parsed, so bad ones do no harm.
+LabelUse = Literal["unread", "optional", "required"]
 
 
 @dataclass
@@ -66,21 +69,53 @@ class QuestionReader(DatasetReader):
         if self.selector.uses_labels and not (question.labels and question.labels.num_gold):
             raise RecordError('The "gold" selector needs an answer and its supporting facts.')
 
-    def questions(self, source: Source, labelled: bool = False) -> Iterator[Question]:
+    def over(self, corpus: Corpus | None, retriever: str | None = None, **options: Any) -> Self:
+        """A copy that searches `corpus`. See `retriever_over` for what it keeps of its own."""
+        if self.dataset == "wikihop":
+            raise InputError(
+                "This model chooses among a record's candidates, and cannot search a corpus."
+            )
+        return self.searching(retriever_over(corpus, self.retriever, retriever, **options))
+
+    def searching(self, retriever: Retriever | None) -> Self:
+        reader = copy(self)
+        reader.retriever = retriever
+        return reader
+
+    @property
+    def has_corpus(self) -> bool:
+        """A saved model's retriever has none until it is given one."""
+        return bool(self.retriever and self.retriever.sources)
+
+    def entries(
+        self, source: Source | InMemory, labels: LabelUse = "unread", part: slice = slice(None)
+    ) -> Iterator[Entry]:
+        """The one way from records to questions: parses, checks and, over a corpus, retrieves.
+
+        A bad record gives a RecordError in its place. `part` says which records are wanted.
+        """
+
         def check(question: Question) -> None:
-            if labelled:
+            if labels == "required":
                 require_labels(question)
             self.check(question)
 
-        questions = read_questions(
-            source, self.dataset, self._skip_bad_records, check, self.retriever is None
-        )
-        blocks = chunked(islice(questions, self.max_instances), SELECTION_BLOCK)
-        return chain.from_iterable(map(self.with_passages, blocks))
+        reads_labels = labels != "unread" or self.selector.uses_labels
+        entries = read_entries(source, self.dataset, reads_labels, check, not self.has_corpus)
+        for block in chunked(islice(entries, part.start, part.stop, part.step), SELECTION_BLOCK):
+            questions = [entry for entry in block if isinstance(entry, Question)]
+            if self.retriever and self.has_corpus:
+                questions = self.retriever.fill(questions, self.cache)
+            yield from (questions.pop(0) if isinstance(e, Question) else e for e in block)
 
-    def with_passages(self, questions: list[Question]) -> list[Question]:
-        """With a retriever, its passages take the place of the questions' own paragraphs."""
-        return questions if self.retriever is None else self.retriever.fill(questions, self.cache)
+    def questions(self, source: Source, labels: LabelUse = "optional") -> Iterator[Question]:
+        """Of files, as far as `skip_bad_records` and `max_instances` allow."""
+        entries = self.entries(source, labels)
+        return islice(without_errors(entries, self._skip_bad_records), self.max_instances)
+
+    def parse(self, records: Iterable[Any]) -> list[Question]:
+        """Of records in memory, which must all be good."""
+        return list(without_errors(self.entries(InMemory(list(records)))))
 
     def select(self, questions: Sequence[Question], training: bool = False) -> list[Selection]:
         if not self.selector.uses_labels:
@@ -93,10 +128,7 @@ class QuestionReader(DatasetReader):
             questions,
             content=lambda question: astuple(replace(question, id="")),
         )
-        return [
-            item if isinstance(item, WeighedSelection) else Selection(tuple(item[0]), *item[1:])
-            for item in found
-        ]
+        return [Selection._make(tuple(v) if isinstance(v, list) else v for v in s) for s in found]
 
     def prepare(self, question: Question, selection: Selection, training: bool = False) -> Example:
         raise NotImplementedError
@@ -120,7 +152,7 @@ class QuestionReader(DatasetReader):
 
 def without_unread_text(question: Question, read: Sequence[int]) -> Question:
     paragraphs = tuple(
-        paragraph if index in read else Paragraph(paragraph.title, "", (), paragraph.number)
+        paragraph if index in read else replace(paragraph, text="", given_ends=(), offset=None)
         for index, paragraph in enumerate(question.paragraphs)
     )
     return replace(question, paragraphs=paragraphs)

@@ -15,7 +15,7 @@ from mhqa_plugin.dataset_readers.pruning import (
     pruned,
     without_unlikely,
 )
-from mhqa_plugin.dataset_readers.pruning.sentence_scorer import evidence_chances
+from mhqa_plugin.dataset_readers.pruning.sentence_scorer import SentenceScorer
 from mhqa_plugin.dataset_readers.sequence import Reading, TokenSequence
 from mhqa_plugin.dataset_readers.span_labels import chain_labels
 from mhqa_plugin.dataset_readers.spans import HotpotReader, SpanExample
@@ -23,7 +23,7 @@ from mhqa_plugin.graphs import GraphBuilder, LinkGraphBuilder
 from mhqa_plugin.graphs.cues import cue_arrays
 from mhqa_plugin.records import Question
 from mhqa_plugin.selection import BeamSelector, ParagraphSelector, Selection
-from mhqa_plugin.selection.selector import WeighedSelection
+from mhqa_plugin.selection.selector import UNKNOWN_FIT
 
 _CHANCE_OF_MISSED = 0.2
 
@@ -71,11 +71,12 @@ class MultiHopReader(HotpotReader):
         self._training_keep_sentences = training_keep_sentences or [keep_sentences]
         self._keep_chance = keep_chance
         self._keep_evidence = keep_evidence
+        self._scorer = SentenceScorer(serialization_dir) if keep_evidence else None
         self._pair_fit = pair_fit
         self._option_cues = option_cues
 
     def prepare(self, question: Question, selection: Selection, training: bool = False) -> Example:
-        if self._keep_sentences and not training and isinstance(selection, WeighedSelection):
+        if self._keep_sentences and not training:
             selection = without_unlikely(selection, self._keep_chance)
         places = question.labels.places if training and question.labels else ()
         if places:  # Unread, an answer that someone has pointed out would teach "no answer".
@@ -86,11 +87,12 @@ class MultiHopReader(HotpotReader):
         if not most:
             return example
         assert isinstance(example, SpanExample)
-        asked, documents, chances = example.asked, example.documents, _chances(selection)
+        asked, documents = example.asked, example.documents
+        chances = selection.probability_by_paragraph()
         is_usual = training or are_articles(question, documents)
-        if is_usual and self._keep_evidence and not training:
+        if is_usual and self._scorer and not training:
             nodes = TokenSequence(self.tokenizer, asked, documents, (), self._title_entities).nodes
-            kept = likely_evidence(documents, evidence_chances(nodes, chances), self._keep_evidence)
+            kept = likely_evidence(documents, self._scorer(nodes, chances), self._keep_evidence)
         else:  # Other text seldom opens with what matters, so it keeps more.
             kept = pruned(asked, documents, chances, most if is_usual else 2 * most)
         saved = sum(d.num_tokens for d in example.documents) - sum(d.num_tokens for d in kept)
@@ -116,9 +118,8 @@ class MultiHopReader(HotpotReader):
         return Instance({"text": text, "labels": labels, **reading.graph_fields()})
 
     def _selection_arrays(self, selection: Selection, shown: list[int]) -> dict[str, np.ndarray]:
-        chances, neutral = _chances(selection), WeighedSelection.fit
-        pair_score, coverage = selection.fit if isinstance(selection, WeighedSelection) else neutral
-        fit = pair_score if self._pair_fit else neutral[0], coverage
+        chances, (pair_score, coverage) = selection.probability_by_paragraph(), selection.fit
+        fit = pair_score if self._pair_fit else UNKNOWN_FIT[0], coverage
         return {
             "chances": np.array([chances[index] for index in shown], dtype=np.float32),
             "chain_fit": np.array(fit, dtype=np.float32),
@@ -129,15 +130,7 @@ def _also_reading(selection: Selection, index: int) -> Selection:
     if index in selection.read:
         return selection
     ranking = tuple(dict.fromkeys([*selection.read, index, *selection.ranking]))
-    wider = WeighedSelection(ranking, selection.num_read + 1, selection.chain_length)
-    wider.chances = (*_chances(selection).values(), _CHANCE_OF_MISSED)
-    wider.fit = getattr(selection, "fit", wider.fit)
-    return wider
-
-
-def _chances(selection: Selection) -> dict[int, float]:
-    """A selector that gives no chances is taken to be fairly sure of its chain, if it has one."""
-    if isinstance(selection, WeighedSelection):
-        return dict(zip(selection.read, selection.chances, strict=True))
-    chain = selection.chain
-    return {i: (0.9 if i in chain else 0.1) if chain else 0.5 for i in selection.read}
+    probabilities = (*selection.probability_by_paragraph().values(), _CHANCE_OF_MISSED)
+    return selection._replace(
+        ranking=ranking, num_read=selection.num_read + 1, probabilities=probabilities
+    )

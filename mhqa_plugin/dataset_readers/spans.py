@@ -101,7 +101,7 @@ class HotpotReader(QuestionReader):
         self._show_titles = show_titles
         self._title_entities = title_entities
         self._cues = cues
-        self.retriever = retriever if retriever and retriever.sources else None
+        self.retriever = retriever
 
     def select(self, questions: Sequence[Question], training: bool = False) -> list[Selection]:
         if not training or self._training_context == "selected":

@@ -11,7 +11,7 @@ from mhqa_plugin.dataset_readers import QuestionReader
 from mhqa_plugin.dataset_readers.base import SELECTION_BLOCK
 from mhqa_plugin.dataset_readers.sequence import Reading
 from mhqa_plugin.dataset_readers.span_labels import answer_spans, answer_type
-from mhqa_plugin.records import Question, read_entries
+from mhqa_plugin.records import Question
 from mhqa_plugin.records.matching import find_answer
 from mhqa_plugin.storage.sources import Source
 
@@ -67,7 +67,7 @@ def _troubles(question: Question, reading: Reading) -> Iterator[str]:
 def inspect_file(reader: QuestionReader, source: Source, training: bool) -> dict[str, Any]:
     found: dict[str, list[str]] = {trouble: [] for trouble in TROUBLES}
     sizes = []
-    entries = read_entries(source, reader.dataset, check=reader.check)
+    entries = reader.entries(source, "optional")
     for block in chunked(Tqdm.tqdm(entries, desc="inspecting", unit="record"), SELECTION_BLOCK):
         found["bad_record"] += [str(entry) for entry in block if not isinstance(entry, Question)]
         questions = [entry for entry in block if isinstance(entry, Question)]

@@ -11,7 +11,7 @@ from allennlp.common.checks import ConfigurationError
 
 from mhqa_plugin.corpus.text import STOP_WORDS, WORD, folded, words
 from mhqa_plugin.storage.bundle import bundled
-from mhqa_plugin.storage.result_cache import digest_of_files
+from mhqa_plugin.storage.checksums import sha256_of_files
 
 _WORD = re.compile(rf"(?P<word>{WORD.pattern}(?:[-&'’](?!s\b){WORD.pattern})*)")
 # Outside a name, these change nothing, and the pattern passes them faster than the loop would.
@@ -110,7 +110,7 @@ class SpacyRecognizer(EntityRecognizer):
 
         with bundled(serialization_dir, "spacy", model, write) as folder:
             self._pipeline = spacy.load(folder)
-            self._digest = digest_of_files(folder.rglob("*"))
+            self._digest = sha256_of_files(folder.rglob("*"))
         self._labels, self._version = labels, spacy.__version__
 
     @property

@@ -1,5 +1,6 @@
 """What the answering models share: the papers' trunk, their output, and explaining it."""
 
+from collections.abc import Mapping
 from typing import Any, TypedDict, cast
 
 from allennlp.common import Lazy
@@ -12,6 +13,7 @@ from mhqa_plugin.models.base import QuestionModel
 from mhqa_plugin.modules import BiAttention, Encoder, Layout, Reasoner, Reasoning
 from mhqa_plugin.modules.batches import GraphBatch, TextBatch
 from mhqa_plugin.prediction import DraftLine, NodePlace, PredictionLine, Trace
+from mhqa_plugin.records import Question
 from mhqa_plugin.records.retrieved import cited
 from mhqa_plugin.scoring import score_question
 from mhqa_plugin.scoring.abstention import verdict_of
@@ -46,12 +48,32 @@ class AnsweringModel(QuestionModel):
     def use_int8(self) -> None:
         self.encoder.use_int8()
 
-    def score_lines(self, lines: list[DraftLine], readings: list[Reading]) -> None:
-        for line, reading in zip(lines, readings, strict=True):
-            question, chosen = reading.question, reading.selection
-            self.scores(score_question(line, question))
-            self.scores(score_selection(question, chosen.read, chosen.ranking))
-            self.scores.add_verdict(verdict_of(line, question))
+    def output(
+        self,
+        scores: Mapping[str, Tensor],
+        loss: Tensor | None,
+        reasoning: Reasoning,
+        drafts: list[DraftLine] | None,
+        metadata: list[Reading],
+    ) -> ModelOutput:
+        """What `forward` returns. The `drafts`, made out of training, also count in the metrics."""
+        for draft, reading in zip(drafts or (), metadata, strict=False):
+            self._count(draft, reading)
+        if loss is not None and reasoning.loss is not None:
+            loss = loss + reasoning.loss
+        decoded = {"predictions": drafts, "trace": reasoning.trace, "metadata": metadata}
+        parts = {
+            **scores,
+            **({} if loss is None else {"loss": loss}),
+            **(decoded if drafts else {}),
+        }
+        return cast(ModelOutput, parts)
+
+    def _count(self, draft: DraftLine, reading: Reading) -> None:
+        question, chosen = reading.question, reading.selection
+        self.scores(score_question(draft, question))
+        self.scores(score_selection(question, chosen.read, chosen.ranking))
+        self.scores.add_verdict(verdict_of(draft, question))
 
     def lines(self, output: ModelOutput) -> list[PredictionLine]:
         """Completes each draft's `reasoning`, which metrics have no need of."""
@@ -72,32 +94,32 @@ class AnsweringModel(QuestionModel):
                 "nodes": [{**place, **scores} for place, scores in nodes],
                 **explanation,
             }
-            if self.complete_paths:
-                _complete_path(trace)
-            line = cast(
-                PredictionLine, {**draft, "dataset": reading.question.dataset, "reasoning": trace}
-            )
-            if (retrieved := reading.question.retrieved) is not None:
-                places = line["supporting_sentences"]
-                line["evidence"] = [cited(reading.question, *place) for place in places]
-                line["retrieved"] = list(retrieved)
-            lines.append(line)
+            question, trace = reading.question, _with_path(trace) if self.complete_paths else trace
+            parts = {"dataset": question.dataset, "reasoning": trace, **_sources(draft, question)}
+            lines.append(cast(PredictionLine, {**draft, **parts}))
         return lines
 
 
-def _complete_path(trace: Trace) -> None:
+def _sources(draft: DraftLine, question: Question) -> dict[str, Any]:
+    places = draft.get("supporting_sentences")
+    if places is None or not question.has_sources:
+        return {}
+    retrieved = {} if question.retrieved is None else {"retrieved": list(question.retrieved)}
+    return {"evidence": [cited(question, *place) for place in places], **retrieved}
+
+
+def _with_path(trace: Trace) -> Trace:
     """Where no messages reach the answer, goes through each other paragraph's best evidence."""
     nodes, target = trace["nodes"], trace["answer_node"]
-    trace["path_source"] = "messages"
     if trace["path"] or target is None:
-        return
+        return trace | {"path_source": "messages"}
     evidence = [number for number, node in enumerate(nodes) if node["evidence"]]
     best = {
         nodes[number]["paragraph"]: number
         for number in sorted(evidence, key=lambda number: nodes[number].get("support") or 0)
     }
     best.pop(nodes[target]["paragraph"], None)
-    trace["path"], trace["path_source"] = [0, *sorted(best.values()), target], "evidence"
+    return trace | {"path": [0, *sorted(best.values()), target], "path_source": "evidence"}
 
 
 def _describe_nodes(reading: Reading) -> list[NodePlace]:

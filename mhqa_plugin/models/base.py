@@ -2,23 +2,29 @@
 
 import inspect
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import torch.distributed as dist
 from allennlp.common import Params
 from allennlp.common.checks import ConfigurationError
-from allennlp.data import Vocabulary
-from allennlp.models import Model, load_archive
+from allennlp.data import Instance, Vocabulary
+from allennlp.models import Model
 from allennlp.training.metrics import Metric
 
-from mhqa_plugin.models.compiling import load_compiled
+from mhqa_plugin.models.compiling import load_onnx
 from mhqa_plugin.modules.encoder.adapters import merge_adapters
 from mhqa_plugin.modules.layers import Gate
-from mhqa_plugin.modules.onnx.compiled_encoder import CompiledEncoder
 from mhqa_plugin.scoring.abstention import Verdict, abstention_scores
+from mhqa_plugin.storage.loading import LoadOptions, StoredModel
+
+# AllenNLP keeps a batch's predictions as columns. This stands for a key that one of them lacks.
+ABSENT = object()
+
+
+def without_absent(items: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    return {key: value for key, value in items if value is not ABSENT}
 
 
 @Metric.register("question_scores")
@@ -84,9 +90,13 @@ class QuestionModel(Model):
         return metrics
 
     def make_output_human_readable(self, output_dict: Any) -> dict[str, list[object]]:
-        """The lines alone, as a list under each of their keys."""
+        """The predictions alone, as a list under each of their keys."""
         lines = self.lines(output_dict)
-        return {key: [line[key] for line in lines] for key in lines[0]}
+        keys = dict.fromkeys(key for line in lines for key in line)
+        return {key: [line.get(key, ABSENT) for line in lines] for key in keys}
+
+    def forward_on_instances(self, instances: list[Instance]) -> list[dict[str, Any]]:
+        return [without_absent(row.items()) for row in super().forward_on_instances(instances)]
 
     def lines(self, output: Any) -> Sequence[Mapping[str, object]]:
         """What `allennlp predict` writes for each question of `forward`'s output."""
@@ -108,7 +118,8 @@ class QuestionModel(Model):
         return model
 
     def _take_weights(self, start: str) -> None:
-        theirs, state = load_archive(start).model.state_dict(), self.state_dict()
+        archive = StoredModel.locate(start).load(LoadOptions(allow_onnx=False))
+        theirs, state = archive.model.state_dict(), self.state_dict()
         ours = {key.replace(".base_layer.", "."): key for key in state if ".lora_" not in key}
         unlike = ours.keys() ^ theirs.keys() or {
             name for name, key in ours.items() if state[key].shape != theirs[name].shape
@@ -128,36 +139,12 @@ class QuestionModel(Model):
         weights_file: str | PathLike[str] | None = None,
         cuda_device: int = -1,
     ) -> Model:
-        """The overrides `model.int8`, `model.compiled` and `model.always_answer` apply here."""
         config = config.duplicate()
-        int8 = config["model"].pop_bool("int8", False)
-        compiled = config["model"].pop_bool("compiled", int8)
-        always_answer = config["model"].pop_bool("always_answer", False)
-        if int8 and cuda_device >= 0:
-            raise ConfigurationError("int8 runs on a CPU. Leave out either int8 or the GPU.")
         # The archive has all the weights, so the checkpoint is neither fetched nor needed.
         config["model"]["encoder"]["load_weights"] = False
         config["model"].pop("start_from", None)
-        load = super()._load
-
-        def in_torch() -> Any:
-            model = load(config.duplicate(), serialization_dir, weights_file, cuda_device)
-            merge_adapters(model)
-            return model
-
-        # A model from another package may use its encoder in ways that the graph cannot serve.
-        if (
-            compiled
-            and weights_file
-            and cuda_device < 0
-            and cls.__module__.startswith("mhqa_plugin.")
-        ):
-            paths = Path(serialization_dir), Path(weights_file)
-            model = load_compiled(config["model"], *paths, int8, in_torch)
-        else:
-            model = in_torch()
-        if int8 and not isinstance(getattr(model, "encoder", None), CompiledEncoder):
-            model.use_int8()
-        if always_answer:
-            model.always_answer()
+        model = super()._load(config, serialization_dir, weights_file, cuda_device)
+        merge_adapters(model)
         return model
+
+    load_onnx = staticmethod(load_onnx)

@@ -19,6 +19,7 @@ from mhqa_plugin.modules.functional import choice_loss, masked_softmax
 from mhqa_plugin.modules.heads.candidate_score import CandidateHead, CandidateScores, MentionHead
 from mhqa_plugin.modules.reasoners.messages import rounded
 from mhqa_plugin.prediction import DraftLine, PredictionLine, place_of
+from mhqa_plugin.records import Question
 from mhqa_plugin.scoring import score_question
 
 
@@ -52,25 +53,24 @@ class ChoosingModel(AnsweringModel):
         """
         reasoning, parts = self.score_candidates(text, graph, candidates)
         logits, mask = parts.marker + parts.sentence + parts.paragraph, candidates["markers"] >= 0
-        output: ModelOutput = {"candidate_logits": logits}
+        loss, drafts = None, None
         if labels is not None:
             right = labels["answer"].unsqueeze(1) == torch.arange(mask.size(1), device=mask.device)
             loss = choice_loss(logits, mask, right, self._label_smoothing)
-            output["loss"] = loss if reasoning.loss is None else loss + reasoning.loss
         if not self.training:
             columns = parts._asdict() | {
                 "probabilities": masked_softmax(logits, mask),
                 "mentioned": candidates["mentioned"],
             }
             arrays = {name: values.detach().cpu().numpy() for name, values in columns.items()}
-            predictions = [
+            drafts = [
                 self._prediction({name: values[row] for name, values in arrays.items()}, reading)
                 for row, reading in enumerate(metadata)
             ]
-            output |= {"predictions": predictions, "trace": reasoning.trace, "metadata": metadata}
-            for prediction, reading in zip(predictions, metadata, strict=True):
-                self.scores(score_question(prediction, reading.question))
-        return output
+        return self.output({"candidate_logits": logits}, loss, reasoning, drafts, metadata)
+
+    def _count(self, draft: DraftLine, reading: Reading) -> None:
+        self.scores(score_question(draft, reading.question))
 
     def _prediction(self, row: dict[str, np.ndarray], reading: Reading) -> DraftLine:
         question, best = reading.question, int(row["probabilities"].argmax())
@@ -105,15 +105,19 @@ class ChoosingModel(AnsweringModel):
         }
 
     def lines(self, output: ModelOutput) -> list[PredictionLine]:
-        lines = super().lines(output)
-        for line, reading in zip(lines, output["metadata"], strict=True):
-            nodes = line["reasoning"]["nodes"]
-            for step in filter(None, line["reasoning"]["path"]):
-                nodes[step]["evidence"] = True
-            places = [place_of(node) for node in nodes if node["evidence"]]
-            line["supporting_facts"] = [[reading.question.name_of(p), s] for p, s in places]
-            line["supporting_sentences"] = [list(place) for place in places]
-        return lines
+        readings = output["metadata"]
+        return list(map(_with_evidence, super().lines(output), (r.question for r in readings)))
+
+
+def _with_evidence(line: PredictionLine, question: Question) -> PredictionLine:
+    path, nodes = set(line["reasoning"]["path"]) - {0}, line["reasoning"]["nodes"]
+    nodes = [node | {"evidence": node["evidence"] or n in path} for n, node in enumerate(nodes)]
+    places = [place_of(node) for node in nodes if node["evidence"]]
+    return line | {
+        "reasoning": line["reasoning"] | {"nodes": nodes},
+        "supporting_facts": [[question.name_of(p), sentence] for p, sentence in places],
+        "supporting_sentences": [list(place) for place in places],
+    }
 
 
 @Model.register("candidate_choice")

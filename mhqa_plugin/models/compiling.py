@@ -1,6 +1,5 @@
-"""Loads a model for prediction on a CPU, with its encoder as one graph that is converted once."""
+"""Loads a model for prediction on a CPU, with its encoder converted to ONNX, once."""
 
-import hashlib
 import json
 from collections.abc import Callable
 from functools import partial
@@ -17,19 +16,18 @@ from mhqa_plugin.modules import Encoder
 from mhqa_plugin.modules.onnx import bert_graph
 from mhqa_plugin.modules.onnx.compiled_encoder import CompiledEncoder, Shape
 from mhqa_plugin.storage import bundle, graph_cache
-from mhqa_plugin.storage.result_cache import digest_of_code, digest_of_files
+from mhqa_plugin.storage.checksums import sha256_of_code, sha256_of_files, sha256_of_json
+from mhqa_plugin.storage.loading import Files
 from mhqa_plugin.storage.weights import PIN_FILE
 
 _OWN_WEIGHTS = "own.safetensors"
 
 
-def _key(params: Params, folder: Path, weights: Path, is_int8: bool) -> str:
-    files = [weights, weights.with_name(PIN_FILE), *folder.glob(f"{bundle.FOLDER}/encoder-*/*")]
-    # Neither the order nor the digest may depend on where an archive was unpacked.
-    digests = sorted(digest_of_files([path]) for path in files)
+def _key(params: Params, files: Files, is_int8: bool) -> str:
+    of_encoder = files.folder.glob(f"{bundle.FOLDER}/encoder-*/*")
+    content = sha256_of_files([files.weights, files.weights.with_name(PIN_FILE), *of_encoder])
     build = {key: value for key, value in params.as_dict(quiet=True).items() if key != "decoder"}
-    key = json.dumps([digests, build, is_int8, digest_of_code()])
-    return hashlib.sha256(key.encode()).hexdigest()[:24]
+    return sha256_of_json([content, build, is_int8, sha256_of_code()])[:24]
 
 
 def _write(model: Any, is_int8: bool, folder: Path) -> None:
@@ -46,6 +44,7 @@ def _write(model: Any, is_int8: bool, folder: Path) -> None:
 def _read(params: Params, serialization_dir: Path, folder: Path) -> Model:
     params = params.duplicate()
     del params["encoder"]
+    params.pop("start_from", None)
     remove_keys_from_params(params)
     encoder = CompiledEncoder(folder, Shape(*json.loads((folder / graph_cache.SHAPE).read_bytes())))
     annotations = Model.by_name(params["type"]).__init__.__annotations__
@@ -57,13 +56,11 @@ def _read(params: Params, serialization_dir: Path, folder: Path) -> Model:
     return model
 
 
-def load_compiled(
-    params: Params, folder: Path, weights: Path, is_int8: bool, load: Callable[[], Any]
-) -> Model:
-    """`load` gives the model in torch. That is returned as it is if no graph can be written."""
-    entry = graph_cache.entry(_key(params, folder, weights, is_int8))
+def load_onnx(params: Params, files: Files, is_int8: bool, load: Callable[[], Any]) -> Model:
+    """`load` gives the model in torch. That is returned as it is if it cannot be converted."""
+    entry = graph_cache.entry(_key(params, files, is_int8))
     if graph_cache.is_stored(entry):
-        return _read(params, folder, entry)
+        return _read(params, files.folder, entry)
     model = load()
     if type(model.encoder) is not Encoder or not bert_graph.can_write(
         model.encoder.transformer.config
@@ -71,4 +68,4 @@ def load_compiled(
         return model
     with graph_cache.storing(entry, partial(_write, model, is_int8)) as written:
         del model
-        return _read(params, folder, written)
+        return _read(params, files.folder, written)

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from typing import Any, cast
+from dataclasses import replace
+from typing import Any
 
 import torch
 from allennlp.common import Lazy
@@ -104,20 +105,16 @@ class MultiHopModel(AnsweringModel):
                 )
                 graph["log_weights"].requires_grad_()
             reasoning, scores = self._reason(tokens, margins, text, graph)
-        output = cast(ModelOutput, scores.answer._asdict())
-        if labels is not None:
-            loss = self._loss(scores, text, labels)
-            output["loss"] = loss if reasoning.loss is None else loss + reasoning.loss
-        if not self.training:
-            lines, features = self.decoder.decode_chains(scores, text, metadata, self.calibration)
-            trace = dict(reasoning.trace)
-            if explains:
-                trace["influence"] = self._influence(lines, scores.answer, text, graph)
-                output = kept(output)
-            output |= {"predictions": lines, "trace": trace, "metadata": metadata}
-            output["confidence_features"] = features
-            self.score_lines(lines, metadata)
-        return output
+        logits = scores.answer._asdict()
+        loss = None if labels is None else self._loss(scores, text, labels)
+        if self.training:
+            return self.output(logits, loss, reasoning, None, metadata)
+        drafts, features = self.decoder.decode_chains(scores, text, metadata, self.calibration)
+        if explains:
+            influence = self._influence(drafts, scores.answer, text, graph)
+            reasoning = replace(reasoning, trace={**reasoning.trace, "influence": influence})
+        logits = {**kept(logits), "confidence_features": features}
+        return self.output(logits, kept(loss), reasoning, drafts, metadata)
 
     def _reason(
         self, tokens: Tensor, margins: Tensor, text: TextBatch, graph: GraphBatch

@@ -1,6 +1,6 @@
 """The model that answers with a span of the text, yes or no, and names its evidence."""
 
-from typing import Any, cast
+from typing import Any
 
 import torch
 from allennlp.common import Lazy
@@ -82,15 +82,9 @@ class SpanAnsweringModel(GraphModel):
         scores: AnswerScores = self.head(reasoning, layout)
         if self.cue_scorer is not None:
             scores = self.cue_scorer(scores, text)
-        output = cast(ModelOutput, scores._asdict())
-        if labels is not None:
-            loss = self._loss(scores, text, labels)
-            output["loss"] = loss if reasoning.loss is None else loss + reasoning.loss
-        if not self.training:
-            predictions = self.decoder.decode(scores, text, metadata)
-            output |= {"predictions": predictions, "trace": reasoning.trace, "metadata": metadata}
-            self.score_lines(predictions, metadata)
-        return output
+        loss = None if labels is None else self._loss(scores, text, labels)
+        drafts = None if self.training else self.decoder.decode(scores, text, metadata)
+        return self.output(scores._asdict(), loss, reasoning, drafts, metadata)
 
     def _loss(self, scores: AnswerScores, text: TextBatch, labels: SpanLabels) -> Tensor:
         smoothing, answerable = self._label_smoothing, text["answerable"]

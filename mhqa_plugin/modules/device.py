@@ -9,10 +9,10 @@ from mhqa_plugin.errors import InputError, first_line
 logger = logging.getLogger(__name__)
 
 
-def chosen_device(named: int | None) -> int:
+def chosen_device(named: int | None, prefers_cpu: bool = False) -> int:
     """The first GPU if torch can compute on it, and else -1, the CPU. A named GPU must work."""
     device = named or 0
-    if not 0 <= device < torch.cuda.device_count():
+    if (prefers_cpu and named is None) or not 0 <= device < torch.cuda.device_count():
         return -1 if named is None else named
     try:
         torch.ones(1, device=f"cuda:{device}").add_(1).item()

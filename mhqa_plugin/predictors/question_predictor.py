@@ -1,7 +1,6 @@
 """Answers records, in batches of about one length."""
 
 import json
-import logging
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, tee
@@ -18,15 +17,13 @@ from more_itertools import chunked, divide
 from mhqa_plugin.corpus.fields import Record
 from mhqa_plugin.dataset_readers import Example, QuestionReader
 from mhqa_plugin.dataset_readers.workers import ahead, map_in_workers
-from mhqa_plugin.errors import RecordError
 from mhqa_plugin.models.answering import AnsweringModel
+from mhqa_plugin.models.base import without_absent
 from mhqa_plugin.modules.onnx.compiled_encoder import CompiledEncoder
 from mhqa_plugin.modules.onnx.int8 import on_one_thread
 from mhqa_plugin.prediction import ErrorLine, Outcome, PredictionLine
-from mhqa_plugin.records import Question, parse_record, read_entries
-from mhqa_plugin.storage.sources import Source
-
-logger = logging.getLogger(__name__)
+from mhqa_plugin.records import Question
+from mhqa_plugin.records.reading import Entry
 
 # Questions are sorted by length within blocks of this many, and answered in their own order.
 _BLOCK = 128
@@ -71,17 +68,8 @@ class QuestionPredictor(Predictor):
         self._device_type = device.type
         self.bf16 = device.type == "cuda" and torch.cuda.is_bf16_supported(False)
 
-    def parse(self, record: Record, default_id: str = "1") -> Question:
-        reader = self.reader
-        labels, needs_context = reader.selector.uses_labels, reader.retriever is None
-        question = parse_record(record, reader.dataset, default_id, labels, needs_context)
-        reader.check(question)
-        if question.warnings:
-            logger.warning("Record %s: %s", question.id, " ".join(question.warnings[:3]))
-        return question
-
     def _json_to_instance(self, json_dict: Record) -> Instance:
-        return self.reader.text_to_instance(*self.reader.with_passages([self.parse(json_dict)]))
+        return self.reader.text_to_instance(*self.reader.parse([json_dict]))
 
     def predict_instance(self, instance: Instance) -> PredictionLine:
         return self.predict_batch_instance([instance])[0]
@@ -92,8 +80,7 @@ class QuestionPredictor(Predictor):
             return self._model.forward_on_instances(instances)
 
     def predict_batch_json(self, inputs: Sequence[Record]) -> list[PredictionLine]:
-        questions = [self.parse(record, str(number)) for number, record in enumerate(inputs, 1)]
-        return self.predict_questions(self.reader.with_passages(questions))
+        return self.predict_questions(self.reader.parse(inputs))
 
     def predict_questions(self, questions: Sequence[Question]) -> list[PredictionLine]:
         if self._compiled is None or self.reader.selector.needs_device or self._is_customised():
@@ -145,16 +132,10 @@ class QuestionPredictor(Predictor):
             predictions |= zip(batch, self.predict_batch_instance(instances), strict=True)
         return [predictions[place] for place in range(len(examples))]
 
-    def read(self, source: Source, labels: bool = False) -> Iterator[Question | RecordError]:
-        """Unless `labels` are asked for, they are not even parsed, so bad ones do no harm."""
-        reader = self.reader
-        labels = labels or reader.selector.uses_labels
-        return read_entries(source, reader.dataset, labels, reader.check, reader.retriever is None)
-
-    def predict_entries(self, entries: Iterable[Question | RecordError]) -> Iterator[Outcome]:
+    def predict_entries(self, entries: Iterable[Entry]) -> Iterator[Outcome]:
         """Each question with its prediction, in order; for a bad record, None with its error."""
-        blocks: Iterator[tuple[list[Question | RecordError], list[Question]]] = (
-            (block, self.reader.with_passages([e for e in block if isinstance(e, Question)]))
+        blocks: Iterator[tuple[list[Entry], list[Question]]] = (
+            (block, [entry for entry in block if isinstance(entry, Question)])
             for block in chunked(entries, _BLOCK)
         )
         if self.workers and not self.reader.selector.needs_device:
@@ -188,5 +169,5 @@ class PredictionSerializer(Serializer):
         output_postprocess_function: Any = None,
     ) -> str:
         columns = output_postprocess_function(output_dict)
-        rows = zip(*columns.values(), strict=True)
-        return "\n".join(json.dumps(dict(zip(columns, row, strict=True))) for row in rows)
+        rows = (zip(columns, row, strict=True) for row in zip(*columns.values(), strict=True))
+        return "\n".join(map(json.dumps, map(without_absent, rows)))

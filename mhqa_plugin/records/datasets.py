@@ -9,7 +9,7 @@ from mhqa_plugin.corpus import fields
 from mhqa_plugin.corpus.json_stream import Undecoded
 from mhqa_plugin.errors import RecordError
 from mhqa_plugin.records.contexts import Context, context_of, has_context
-from mhqa_plugin.records.labels import labels_of, steps_of
+from mhqa_plugin.records.labels import labels_of, quotes_of, steps_of
 from mhqa_plugin.records.layouts import ID_KEYS, LABEL_KEYS, QUESTION_KEYS, question_text
 from mhqa_plugin.records.nesting import flattened
 from mhqa_plugin.records.question import Question
@@ -24,6 +24,8 @@ def parse_spans(record: fields.Record, record_id: str, dataset: str) -> tuple[Qu
     category, warnings = record.get("type"), list[str]()
     text = question_text(record, *QUESTION_KEYS)
     context = context_of(record, warnings.append)
+    if quotes_of(record) is None:
+        warnings.append('"evidence" is not used, as it is no list of quotes; see docs/data.md.')
     question = Question(
         id=record_id,
         text=text,

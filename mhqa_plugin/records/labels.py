@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import zip_longest
 from typing import Any
 
 from mhqa_plugin.corpus import fields
-from mhqa_plugin.corpus.text import plain_spaces
+from mhqa_plugin.corpus.text import plain_spaces, words
 from mhqa_plugin.errors import RecordError
 from mhqa_plugin.records.contexts import Context
 from mhqa_plugin.records.layouts import ANSWER_KEYS
@@ -50,7 +51,37 @@ def labels_of(record: fields.Record, question: Question, context: Context) -> La
         if _flag(item.get("is_supporting"), "is_supporting")
     )
     gold = flagged or context.positives
-    return Labels(answers, None, gold, len(gold), places, by_paragraph=bool(flagged))
+    labels = Labels(answers, None, gold, len(gold), places, by_paragraph=bool(flagged))
+    if gold or not (quotes := quotes_of(record)):
+        return labels
+    texts = [(str((p.fields or {}).get("source")), p.text) for p in question.paragraphs]
+    return with_quoted(replace(labels, quotes=quotes), texts)
+
+
+def quotes_of(record: fields.Record) -> tuple[tuple[str, str], ...] | None:
+    """Pairs of a file's name and a quotation. None if `evidence` is in some other form."""
+    given, quotes = fields.first_present(record, "evidence") or [], []
+    for item in given[:_MOST_PLACES] if isinstance(given, list | tuple) else [given]:
+        own = item if isinstance(item, Mapping) else {"quote": item}
+        if not (isinstance(quote := own.get("quote"), str) and words(quote)):
+            return None
+        quotes.append((str(fields.first_present(own, "source", "file") or ""), quote))
+    return tuple(quotes)
+
+
+def with_quoted(labels: Labels, paragraphs: Sequence[tuple[str, str]]) -> Labels:
+    """Of the paragraphs, each a file's name and a text, the first with a quotation's words is gold.
+
+    One from the file that the quotation names comes before the others.
+    """
+    texts, found = [f" {' '.join(words(text))} " for _, text in paragraphs], []
+    for source, quote in labels.quotes:
+        wanted = f" {' '.join(words(quote))} "
+        holders = [index for index, text in enumerate(texts) if wanted in text]
+        named = [index for index in holders if f"/{paragraphs[index][0]}".endswith(f"/{source}")]
+        found.append([*named, *holders, None][0])
+    gold = tuple(dict.fromkeys(index for index in found if index is not None))
+    return replace(labels, gold=gold, num_gold=len(gold) + found.count(None))
 
 
 def _titles(names: set[Name]) -> tuple[str, ...]:
@@ -70,6 +101,7 @@ def _is_unanswerable(record: fields.Record, answers: tuple[str, ...]) -> bool:
     return (
         _flag(record.get("is_impossible"), "is_impossible") is True
         or _flag(record.get("answerable"), "answerable") is False
+        or (not answers and [] in (columns, record.get("golden_answers")))
         # The hub's SQuAD 2 has no flag, only empty columns.
         or (isinstance(columns, Mapping) and columns.get("text") == [])
         or {answer.strip(" .").lower() for answer in answers} == {"unanswerable"}

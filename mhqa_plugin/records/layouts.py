@@ -46,7 +46,7 @@ ID_KEYS, QUESTION_KEYS, PARAGRAPH_KEYS, ANSWER_KEYS = map(_keys, Layout._fields[
 LABEL_KEYS = (
     *ANSWER_KEYS,
     *("answer_aliases", "detected_answers", "is_impossible", "answerable"),
-    *("supporting_facts", "supporting_titles"),
+    *("supporting_facts", "supporting_titles", "evidence"),
 )
 _MOST_LISTED = 20
 

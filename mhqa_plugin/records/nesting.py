@@ -55,7 +55,7 @@ def flattened(record: fields.Record, read_labels: bool = True) -> fields.Record:
         with suppress(RecordError):
             metadata = _decoded(metadata, "metadata")
     flat = {**metadata, **record} if isinstance(metadata, Mapping) else dict(record)
-    needed = {paragraph_key(flat), *(LABEL_KEYS if read_labels else ())} - {"answer"}
+    needed = {paragraph_key(flat), *(LABEL_KEYS if read_labels else ())} - {"answer", "evidence"}
     for key in (*PARAGRAPH_KEYS, *LABEL_KEYS, *_OTHER_LISTS):
         if isinstance(flat.get(key), str) and _STRUCTURE.match(flat[key]):
             with nullcontext() if key in needed else suppress(RecordError):

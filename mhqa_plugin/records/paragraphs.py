@@ -1,5 +1,6 @@
 """Parses a list of paragraphs, in each of the forms that people keep them in."""
 
+import json
 import os
 import re
 from collections.abc import Callable, Mapping
@@ -13,6 +14,9 @@ from mhqa_plugin.records.question import Paragraph
 Warn = Callable[[str], None]
 
 _BODY_KEYS = ("sentences", "text", "paragraph_text", "content", "contents", "page_content")
+# The last three are labels, which must not reach a prediction.
+_NO_FIELDS = {*_BODY_KEYS, "title", "idx", "metadata"}
+_NO_FIELDS |= {"is_supporting", "answer_start", "has_answer"}
 _VERBS = {"is", "are", "was", "were", "has", "have", "had", "did", "does"}
 _PARTICLES = {"de", "del", "der", "di", "du", "la", "le", "van", "von", "da", "et", "al", "vs", "v"}
 _HALF_PAIR = re.compile("[\ud800-\udfff]")
@@ -145,5 +149,16 @@ def _paragraph(item: Any, what: str, warn: Warn | None) -> Paragraph:
         if warn is not None and None in body and any(body):
             warn(f"{what} has null for a sentence. It is read as an empty one.")
             body = ["" if sentence is None else sentence for sentence in body]
-        return Paragraph.from_sentences(title, [text(s, f"{what}: each sentence") for s in body])
-    return Paragraph(title, text(body, f"{what}'s text"))
+        sentences = [text(sentence, f"{what}: each sentence") for sentence in body]
+        return Paragraph.from_sentences(title, sentences, _fields(item))
+    return Paragraph(title, text(body, f"{what}'s text"), fields=_fields(item))
+
+
+def _fields(item: Any) -> dict[str, Any] | None:
+    """An object's other keys, as JSON, with those of LangChain's `metadata`."""
+    if not isinstance(item, Mapping):
+        return None
+    given = {**item, **inner} if isinstance(inner := item.get("metadata"), Mapping) else item
+    own = {str(k): v for k, v in given.items() if k not in _NO_FIELDS and v is not None}
+    text = own and json.dumps(own, default=str, skipkeys=True)
+    return json.loads(text, parse_constant=lambda _: None) if text else None

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate, pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from mhqa_plugin.corpus.citation import Retrieved
 from mhqa_plugin.corpus.sentences import sentence_ends
@@ -26,10 +26,15 @@ class Paragraph:
     number: int | None = None
     # Where the text starts in the record's `context`, if it was cut out of that.
     offset: int | None = None
+    # Its further keys, such as `url`, if it was given as an object.
+    fields: dict[str, Any] | None = field(default=None, compare=False)
 
     @classmethod
-    def from_sentences(cls, title: str | None, sentences: list[str]) -> "Paragraph":
-        return cls(title, "".join(sentences), tuple(accumulate(map(len, sentences))))
+    def from_sentences(
+        cls, title: str | None, sentences: list[str], fields: dict[str, Any] | None = None
+    ) -> "Paragraph":
+        ends = tuple(accumulate(map(len, sentences)))
+        return cls(title, "".join(sentences), ends, fields=fields)
 
     @cached_property
     def sentence_spans(self) -> tuple[tuple[int, int], ...]:
@@ -68,6 +73,8 @@ class Labels:
     steps: tuple[Step, ...] = field(default=(), compare=False)
     # The gold paragraphs' titles, where the file names them so. A corpus is matched against these.
     titles: tuple[str, ...] = field(default=(), compare=False)
+    # Quotations of the evidence, each with its file's name or else "". A corpus is matched too.
+    quotes: tuple[tuple[str, str], ...] = field(default=(), compare=False)
 
 
 @dataclass(frozen=True)
@@ -85,6 +92,11 @@ class Question:
 
     # Over a corpus, where each paragraph came from.
     retrieved: tuple[Retrieved, ...] | None = field(default=None, compare=False)
+
+    @property
+    def has_sources(self) -> bool:
+        """Whether its evidence can be cited."""
+        return self.retrieved is not None or any(p.fields for p in self.paragraphs)
 
     def unlabelled(self) -> "Question":
         return replace(self, labels=None, type=None)

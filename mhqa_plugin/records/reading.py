@@ -2,10 +2,10 @@
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, count
-from typing import Any
+from typing import Any, NamedTuple
 
 from mhqa_plugin.corpus.files import file_values
 from mhqa_plugin.errors import InputError, RecordError
@@ -17,18 +17,26 @@ from mhqa_plugin.storage.sources import Source, resolve
 
 logger = logging.getLogger(__name__)
 
+Entry = Question | RecordError
+
 _MOST_WARNINGS = 10
 # A file that opens with this many bad records is the wrong file.
 _GIVE_UP_AFTER = 100
 
 
+class InMemory(NamedTuple):
+    """Records that are Python objects already, in the place of files."""
+
+    records: Sequence[Any]
+
+
 def read_entries(
-    source: Source,
+    source: Source | InMemory,
     dataset: str | None = None,
     read_labels: bool = True,
     check: Callable[[Question], None] | None = None,
     needs_context: bool = True,
-) -> Iterator[Question | RecordError]:
+) -> Iterator[Entry]:
     """Stream a Question or a RecordError for each record, in order.
 
     A record without an id takes its number, counted from 1 through all the files. `check` may
@@ -38,13 +46,17 @@ def read_entries(
     parse = partial(
         parse_record, dataset=dataset, read_labels=read_labels, needs_context=needs_context
     )
+
+    def entries(records: Iterable[Any], place: str) -> Iterator[Entry]:
+        for number, record in enumerate(records, 1):
+            yield _entry(record, place and f"{place} {number}", next(numbers), parse, check)
+
+    if isinstance(source, InMemory):
+        yield from _watched("Input", entries(source.records, "Record" * (len(source.records) > 1)))
+        return
     for name, path in resolve(source):
         records = (record for value in file_values(name, path) for record in single_records(value))
-        entries = (
-            _entry(record, f"{name}, record {place}", next(numbers), parse, check)
-            for place, record in enumerate(records, 1)
-        )
-        yield from _watched(name, _unless_wrong_file(name, entries))
+        yield from _watched(name, _unless_wrong_file(name, entries(records, f"{name}, record")))
 
 
 def _entry(
@@ -53,7 +65,7 @@ def _entry(
     number: int,
     parse: Callable[..., Question],
     check: Callable[[Question], None] | None,
-) -> Question | RecordError:
+) -> Entry:
     question = None
     try:
         question = parse(record, default_id=str(number))
@@ -64,12 +76,10 @@ def _entry(
         known_id = question.id if question else error.record_id
         label = f" (id {known_id[:80]})" if known_id else ""
         kind = type(error) if isinstance(error, WrongDataset | NoLayout) else RecordError
-        return kind(f"{place}{label}: {error}", known_id or str(number))
+        return kind(f"{place}{label}: {error}" if place else str(error), known_id or str(number))
 
 
-def _unless_wrong_file(
-    name: str, entries: Iterator[Question | RecordError]
-) -> Iterator[Question | RecordError]:
+def _unless_wrong_file(name: str, entries: Iterator[Entry]) -> Iterator[Entry]:
     """Holds back the errors that a file opens with, so that the wrong file gets one message."""
     errors: list[RecordError] = []
     for entry in entries:
@@ -86,9 +96,7 @@ def _unless_wrong_file(
     yield from errors
 
 
-def _watched(
-    name: str, entries: Iterator[Question | RecordError]
-) -> Iterator[Question | RecordError]:
+def _watched(name: str, entries: Iterator[Entry]) -> Iterator[Entry]:
     """Warns of what was mended, and at the file's end of the labels that it lacks."""
     number, mended, gaps = 0, 0, Counter[str | None]()
     for number, entry in enumerate(entries, 1):
@@ -99,7 +107,7 @@ def _watched(
                 logger.warning("%s, record %d: %s", name, number, " ".join(entry.warnings[:3]))
         yield entry
     if mended > _MOST_WARNINGS:
-        logger.warning("%s: %d records in all had a paragraph mended or left out.", name, mended)
+        logger.warning("%s: %d records in all had a part repaired or left out.", name, mended)
     for gap in filter(None, gaps):
         logger.warning("%s: %d of %d records %s", name, gaps[gap], number, gap)
 
@@ -110,6 +118,9 @@ def _gap_in_labels(question: Question) -> str | None:
         return None
     if not labels.num_gold:
         return "have no evidence labels. They teach no evidence, and count in no support figure."
+    if labels.quotes:
+        is_lacking = len(labels.gold) < labels.num_gold and question.paragraphs
+        return "quote evidence that their context lacks." if is_lacking else None
     if len(labels.gold) < labels.num_gold and question.paragraphs:
         return "name a supporting title that their context lacks. Titles must match exactly."
     if labels.facts is None and question.dataset != "musique" and not labels.by_paragraph:
@@ -120,16 +131,14 @@ def _gap_in_labels(question: Question) -> str | None:
     return None
 
 
-def read_questions(
-    source: Source,
-    dataset: str | None = None,
-    skip_bad_records: bool = False,
-    check: Callable[[Question], None] | None = None,
-    needs_context: bool = True,
-) -> Iterator[Question]:
-    """Stream the Questions. A bad record raises at once, or is skipped and counted."""
+def read_questions(source: Source, dataset: str | None = None) -> Iterator[Question]:
+    return without_errors(read_entries(source, dataset))
+
+
+def without_errors(entries: Iterable[Entry], skip_bad_records: bool = False) -> Iterator[Question]:
+    """A bad record raises at once, or is skipped and counted."""
     skipped, first = 0, None
-    for entry in read_entries(source, dataset, check=check, needs_context=needs_context):
+    for entry in entries:
         if isinstance(entry, Question):
             yield entry
         elif skip_bad_records:
@@ -143,6 +152,6 @@ def read_questions(
 def require_labels(question: Question) -> None:
     if question.labels is None:
         raise RecordError(
-            '"answer" is missing. Training and scoring need it, or "is_impossible": true for a '
+            '"answer" is missing. Training and scoring need it, or "answers": [] for a '
             "question that has none; `predict` does not."
         )

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from mhqa_plugin.corpus.citation import Citation, Retrieved
 from mhqa_plugin.corpus.text import words
+from mhqa_plugin.records.labels import with_quoted
 from mhqa_plugin.records.matching import same_spelling
 from mhqa_plugin.records.question import Labels, Paragraph, Question
 
@@ -40,18 +41,32 @@ def over_passages(question: Question, passages: Sequence[Retrieved]) -> Question
         for p in passages
     )
     if labels := question.labels:
-        gold = tuple(dict.fromkeys(_gold(question, labels, passages)))
+        labels = replace(labels, gold=tuple(dict.fromkeys(_gold(question, labels, passages))))
+        if labels.quotes:
+            labels = with_quoted(labels, [(p.get("source", ""), p["text"]) for p in passages])
         # Sentence numbers mean nothing in a corpus that does not give its sentences.
         is_split = all(paragraph.given_ends is not None for paragraph in paragraphs)
-        labels = replace(labels, facts=labels.facts if is_split else None, gold=gold, places=())
+        labels = replace(labels, facts=labels.facts if is_split else None, places=())
     return replace(question, paragraphs=paragraphs, labels=labels, retrieved=tuple(passages))
 
 
 def cited(question: Question, paragraph: int, sentence: int) -> Citation:
     """One sentence, with the line or page on which its own block starts."""
-    assert question.retrieved is not None
+    given = question.paragraphs[paragraph]
+    start, end = given.sentence_spans[sentence]
+    if question.retrieved is None:
+        own = given.fields or {}
+        line, page = (own[key] if type(own.get(key)) is int else None for key in ("line", "page"))
+        return Citation(
+            title=given.title,
+            source=str(own.get("source") or own.get("url") or ""),
+            heading=None,
+            line=line,
+            page=page,
+            text=given.text[start:end].strip(),
+            fields=own,
+        )
     passage = question.retrieved[paragraph]
-    start, end = question.paragraphs[paragraph].sentence_spans[sentence]
     first = end - len(passage["text"][start:end].lstrip())
     places = [place for offset, place in passage["places"] if offset <= first]
     place = places[-1] if places else None

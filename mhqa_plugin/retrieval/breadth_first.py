@@ -86,7 +86,9 @@ class BreadthFirstRetriever(Retriever):
         ignore: bool = True,
     ) -> None:
         super().__init__(corpus, num_passages, exclude, ignore)
-        self._weights = stored_weights("retriever", weights, serialization_dir, _SHIPPED)
+        self._weights: Any = weights
+        if isinstance(weights, str):
+            self._weights = stored_weights("retriever", weights, serialization_dir, _SHIPPED)
         self._reranker_name = reranker
         self._reranker = Reranker(reranker) if reranker else None
         with torch.random.fork_rng(devices=[]):
@@ -95,6 +97,9 @@ class BreadthFirstRetriever(Retriever):
             self._scorer.load_state_dict({k: torch.tensor(v) for k, v in self._weights.items()})
         except (RuntimeError, TypeError, ValueError, AttributeError):
             raise ConfigurationError(f"{weights} is not from `mhqa fit-retriever`.") from None
+
+    def loaded_options(self) -> dict[str, Any]:
+        return {"weights": self._weights}
 
     @property
     def cache_key(self) -> Any:

@@ -1,12 +1,12 @@
 """The interface of retrievers, and plain BM25."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from allennlp.common import Registrable
+from allennlp.common import Params, Registrable
 from allennlp.common.checks import ConfigurationError
 from more_itertools import always_iterable
 
@@ -21,6 +21,7 @@ from mhqa_plugin.records.retrieved import over_passages
 from mhqa_plugin.storage.result_cache import ResultCache
 
 MOST_TERMS = 64
+Corpus = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 
 class Hit(NamedTuple):
@@ -46,6 +47,8 @@ class Retriever(Registrable):
     """
 
     default_implementation = "breadth_first"
+    # What it was built from.
+    config: Mapping[str, Any] = {}
 
     def __init__(
         self,
@@ -59,6 +62,17 @@ class Retriever(Registrable):
         self.sources = [corpus] if isinstance(corpus, str | os.PathLike) else list(corpus)
         self.ignore_options = IgnoreOptions(tuple(always_iterable(exclude)), ignore)
         self.num_passages = num_passages
+
+    @classmethod
+    def from_params(cls, params: Params, *args: Any, **extras: Any) -> "Retriever":
+        config = params.duplicate().as_dict(quiet=True)
+        retriever = super().from_params(params, *args, **extras)
+        retriever.config = config
+        return retriever
+
+    def loaded_options(self) -> dict[str, Any]:
+        """For options that name files, their content, since an unpacked archive does not last."""
+        return {}
 
     @cached_property
     def index(self) -> Index:
@@ -107,6 +121,25 @@ class Retriever(Registrable):
             over_passages(question, [self._passage(Hit(*hit)) for hit in hits])
             for question, hits in zip(questions, found, strict=True)
         ]
+
+
+def retriever_over(
+    corpus: Corpus | None, own: Retriever | None, name: str | None = None, **options: Any
+) -> Retriever:
+    """A model's `own` retriever keeps its options and weights, unless `name` is another kind's.
+
+    Without a `corpus`, it also keeps its corpus and what it leaves out of that.
+    """
+    config, loaded = {"type": name or Retriever.default_implementation}, {}
+    if own and name in (None, own.config.get("type", Retriever.default_implementation)):
+        loaded = {k: v for k, v in own.loaded_options().items() if k not in options}
+        dropped = (*loaded, *(() if corpus is None else ("corpus", "exclude", "ignore")))
+        config = {key: value for key, value in own.config.items() if key not in dropped}
+    if corpus is not None:
+        options["corpus"] = list(map(os.fspath, always_iterable(corpus)))
+    elif not config.get("corpus"):
+        raise InputError("--exclude and --no-ignore are for a corpus. Give --corpus.")
+    return Retriever.from_params(Params(config | options).duplicate(), **loaded)
 
 
 @Retriever.register("bm25")

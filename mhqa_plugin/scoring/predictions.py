@@ -12,6 +12,7 @@ from mhqa_plugin.errors import InputError, RecordError
 from mhqa_plugin.prediction import ScoredParts, StoredLine
 from mhqa_plugin.records import Question
 from mhqa_plugin.records.labels import parse_facts
+from mhqa_plugin.storage.migrations import upgraded_prediction
 from mhqa_plugin.storage.sources import Source, resolve
 
 _OF_PASSAGE = {"title", "heading", "text"}
@@ -45,7 +46,7 @@ def _lines(value: Any) -> Iterator[Mapping[str, Any]]:
         yield from ({"id": key, "answer": answer} for key, answer in value.items())
         return
     if not isinstance(value.get("answer"), Mapping):
-        yield value
+        yield upgraded_prediction(value)
         return
     answers, facts = value["answer"], value.get("sp", {})
     if not isinstance(facts, Mapping):
@@ -62,8 +63,6 @@ def _checked(line: Mapping[str, Any]) -> StoredLine:
     checked: StoredLine = {"id": fields.as_label(line["id"], '"id"')}
     if isinstance(line.get("dataset"), str):
         checked["dataset"] = line["dataset"]
-    elif "candidates" in line:
-        checked["dataset"] = "wikihop"
     if line.get("answer") is not None:
         checked["answer"] = fields.as_label(line["answer"], '"answer"')
     if line.get("answer_type") == "none":

@@ -1,4 +1,4 @@
-"""Chooses the paragraphs that the model reads. See also `learned_selection`."""
+"""Chooses the paragraphs that the model reads. Those with a network are in `learned`."""
 
 from mhqa_plugin.selection.beam_selector import BeamSelector
 from mhqa_plugin.selection.pair_selector import PairSelector

@@ -11,9 +11,9 @@ from mhqa_plugin.selection.chain_features import MAX_CHAIN, Chain, ChainFeatures
 from mhqa_plugin.selection.pair_selector import stored_weights
 from mhqa_plugin.selection.pool import POOL_SIZE, Bag, narrowed_pool, near_copies, with_near_copies
 from mhqa_plugin.selection.selector import (
+    UNKNOWN_FIT,
     ParagraphSelector,
     Selection,
-    WeighedSelection,
     distinct_paragraphs,
 )
 
@@ -85,7 +85,7 @@ class BeamSelector(ParagraphSelector):
 
     def select(self, question: Question) -> Selection:
         bags = narrowed_pool(question)
-        chain, chances, fit = tuple(range(len(bags))), np.ones(len(bags)), WeighedSelection.fit
+        chain, chances, fit = tuple(range(len(bags))), np.ones(len(bags)), UNKNOWN_FIT
         if len(bags) > 1:
             features = ChainFeatures(question.text, bags, self._pair_weights)
             chain, chances = self._search(features)
@@ -94,12 +94,11 @@ class BeamSelector(ParagraphSelector):
         likely = sum(bool(chances[place] >= self._min_chance) for place in others)
         ranking = tuple(bags[place].index for place in (*chain, *others))
         plain = Selection(ranking, min(len(chain) + likely, self.num_paragraphs), len(chain))
-        selection = WeighedSelection(*with_near_copies(question, plain))
+        selection = with_near_copies(question, plain)
         by_index = {bag.index: float(chance) for bag, chance in zip(bags, chances, strict=True)}
         originals = near_copies(question)
-        selection.chances = tuple(by_index[originals.get(i, i)] for i in selection.read)
-        selection.fit = fit
-        return selection
+        of_read = tuple(by_index[originals.get(index, index)] for index in selection.read)
+        return selection._replace(probabilities=of_read, fit=fit)
 
     def select_retrieved(self, questions: Sequence[Question]) -> list[Selection]:
         """Takes the retriever's order and chances, since it has seen the whole corpus."""
@@ -111,16 +110,15 @@ class BeamSelector(ParagraphSelector):
         chances = [question.retrieved[i]["chance"] for i in ranking[: self.num_paragraphs]]
         length = min(max(sum(chance > 0.5 for chance in chances), 2), len(chances), MAX_CHAIN)
         likely = sum(chance >= self._min_chance for chance in chances)
-        selection = WeighedSelection(ranking, max(length, likely), length)
-        selection.chances = tuple(chances[: selection.num_read])
+        count, fit = max(length, likely), UNKNOWN_FIT
         if len(ranking) > 1:
             bags = [Bag(index, question.paragraphs[index]) for index in ranking[:POOL_SIZE]]
             features = ChainFeatures(question.text, bags, self._pair_weights)
             # The pair scorer knows articles by their titles, and cannot judge a page's sections.
             are_articles = all(p["title"] and not p["heading"] for p in question.retrieved)
-            pair_score = features.best_pair_score if are_articles else WeighedSelection.fit[0]
-            selection.fit = pair_score, features.coverage(tuple(range(length)))
-        return selection
+            pair_score = features.best_pair_score if are_articles else UNKNOWN_FIT[0]
+            fit = pair_score, features.coverage(tuple(range(length)))
+        return Selection(ranking, count, length, tuple(chances[:count]), fit)
 
     def _search(self, features: ChainFeatures) -> tuple[Chain, np.ndarray]:
         """The best chain, starting from what the question names, and each paragraph's chance."""

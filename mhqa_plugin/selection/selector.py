@@ -11,6 +11,9 @@ from mhqa_plugin.records import Question
 if TYPE_CHECKING:
     import torch
 
+# A model takes these values as zero.
+UNKNOWN_FIT = (10.0, 0.75)
+
 
 class Selection(NamedTuple):
     """Indices of paragraphs, best first."""
@@ -20,6 +23,11 @@ class Selection(NamedTuple):
     num_read: int
     # The first `chain_length` are thought to hold the evidence; 0 if the selector cannot tell.
     chain_length: int = 0
+    # For each paragraph that is read, the probability that it is in the chain, if that is known.
+    probabilities: tuple[float, ...] = ()
+    # How well the best chain fits the question, whatever the other paragraphs do: the best pair's
+    # score, and the share of the question's words that the chain covers.
+    fit: tuple[float, float] = UNKNOWN_FIT
 
     @property
     def read(self) -> tuple[int, ...]:
@@ -29,15 +37,11 @@ class Selection(NamedTuple):
     def chain(self) -> tuple[int, ...]:
         return self.ranking[: self.chain_length]
 
-
-class WeighedSelection(Selection):
-    """A Selection that also says how sure the selector is."""
-
-    # For each paragraph that is read, the chance that it is part of the chain.
-    chances: tuple[float, ...] = ()
-    # How well the best chain fits the question, whatever its rivals do: the best pair's score, and
-    # the chain's coverage. These values, which a model takes as zero, stand in where it is unknown.
-    fit: tuple[float, float] = (10.0, 0.75)
+    def probability_by_paragraph(self) -> dict[int, float]:
+        """A selector that gives none is taken to be fairly sure of its chain, if it has one."""
+        if self.probabilities:
+            return dict(zip(self.read, self.probabilities, strict=True))
+        return {i: (0.9 if i in self.chain else 0.1) if self.chain else 0.5 for i in self.read}
 
 
 class ParagraphSelector(Registrable):

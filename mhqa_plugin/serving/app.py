@@ -14,11 +14,12 @@ from fastapi.security import HTTPBearer
 from starlette.exceptions import HTTPException
 
 from mhqa_plugin.errors import RecordError
+from mhqa_plugin.prediction import Answered
 from mhqa_plugin.serving import schemas
 from mhqa_plugin.serving.feedback import FeedbackFile, as_record
 from mhqa_plugin.serving.guard import STOPPING, Guard
 from mhqa_plugin.serving.pages import asking_page, source_page
-from mhqa_plugin.serving.service import Answered, Busy, Service, TooCostly
+from mhqa_plugin.serving.service import Busy, Service, TooCostly
 
 _FAILURES = {
     400: "The body cannot be read.",

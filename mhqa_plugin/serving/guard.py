@@ -11,7 +11,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from mhqa_plugin.serving.limits import BODY_SECONDS, MAX_REQUEST_BYTES
+from mhqa_plugin.serving import BODY_SECONDS, MAX_REQUEST_BYTES
 
 _ALWAYS = {
     "X-Content-Type-Options": "nosniff",

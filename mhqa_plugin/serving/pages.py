@@ -9,7 +9,7 @@ from mhqa_plugin.explain.cited_answer import NEAREST, where
 from mhqa_plugin.explain.page.case import describe_case
 from mhqa_plugin.explain.page.context import Piece
 from mhqa_plugin.explain.page.rendering import render_page
-from mhqa_plugin.serving.service import Answered
+from mhqa_plugin.prediction import Answered
 from mhqa_plugin.serving.watching import View
 
 # A file of passages may have millions.

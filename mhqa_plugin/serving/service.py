@@ -6,17 +6,15 @@ from contextlib import contextmanager
 from threading import Condition, Thread
 from typing import Any, NamedTuple
 
-from mhqa_plugin.api import Asker
+from mhqa_plugin.asking.asker import Asker
 from mhqa_plugin.errors import InputError
-from mhqa_plugin.prediction import PredictionLine
-from mhqa_plugin.records import Question, parse_record
-from mhqa_plugin.serving.limits import DEFAULT_MAX_TOKENS, DEFAULT_QUEUE
+from mhqa_plugin.prediction import Answered
+from mhqa_plugin.records import Question
+from mhqa_plugin.serving import DEFAULT_MAX_TOKENS, DEFAULT_QUEUE
 from mhqa_plugin.serving.watching import Watcher
 
 # A batch ends at so many questions, or when their own paragraphs have so many bytes.
 _BATCH, _BATCH_BYTES = 32, 100_000
-
-Answered = tuple[Question, PredictionLine]
 
 
 class Busy(Exception):
@@ -37,7 +35,7 @@ class Service:
     def __init__(
         self, asker: Asker, queue_size: int = DEFAULT_QUEUE, max_tokens: int = DEFAULT_MAX_TOKENS
     ) -> None:
-        self._predictor, self._retriever = asker.predictor, asker.retriever
+        self._asker, self._predictor = asker, asker.predictor
         self._queue_size, self._max_tokens = queue_size, max_tokens
         self._jobs: list[_Job] = []
         self._changed, self._stopped = Condition(), False
@@ -82,13 +80,13 @@ class Service:
 
     def _work(self) -> None:
         while (batch := self._next_batch()) is not None:
-            self._retriever.index = self.watcher.view.index
+            self._asker.retriever.index = self.watcher.view.index
             self._settle(batch)
 
     def _question(self, job: _Job) -> Question:
         if job.record.get("paragraphs") is None:
-            return self._retriever.fill([parse_record(job.record, None, "1", False, False)])[0]
-        question = self._predictor.parse(job.record)
+            return self._asker.reader.parse([job.record])[0]
+        (question,) = self._asker.reader.searching(None).parse([job.record])
         # No token is shorter than a byte.
         if job.size > self._max_tokens and self._is_too_long(question):
             raise TooCostly(

@@ -16,8 +16,9 @@ from mhqa_plugin.corpus.documents.formats import is_known
 from mhqa_plugin.corpus.documents.ignoring import IGNORE_FILES
 from mhqa_plugin.corpus.documents.listing import HIDDEN, is_index
 from mhqa_plugin.corpus.index.corpora import Snapshot, snapshot
+from mhqa_plugin.corpus.index.index import Index
 from mhqa_plugin.errors import first_line
-from mhqa_plugin.retrieval import Index, Retriever
+from mhqa_plugin.retrieval import Retriever
 
 logger = logging.getLogger(__name__)
 

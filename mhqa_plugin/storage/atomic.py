@@ -1,4 +1,4 @@
-"""Writes a file whole or not at all."""
+"""Writes a file or a folder whole or not at all."""
 
 import errno
 import gzip
@@ -8,6 +8,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, TextIO
 
 _STREAMS = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/")
@@ -57,3 +58,16 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[TextIO]:
     opener: Any = gzip.open if Path(path).suffix == ".gz" else open
     with draft_of(path) as draft, opener(draft, "wt", encoding="utf-8") as stream:
         yield stream
+
+
+@contextmanager
+def new_folder(target: Path, scratch: Path) -> Iterator[Path]:
+    """Yields a folder to fill, which then becomes `target`, unless another process was first."""
+    with TemporaryDirectory(dir=scratch) as holder:
+        (draft := Path(holder, "draft")).mkdir()
+        yield draft
+        try:
+            draft.rename(target)
+        except OSError:
+            if not target.is_dir():
+                raise

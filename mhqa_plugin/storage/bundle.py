@@ -6,7 +6,6 @@ is written there on first use and read from there afterwards.
 
 import hashlib
 import json
-import os
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -14,10 +13,11 @@ from contextvars import ContextVar
 from pathlib import Path
 
 from mhqa_plugin.errors import InputError
+from mhqa_plugin.storage.atomic import new_folder, replacing
 from mhqa_plugin.storage.members import RUN_WEIGHTS
+from mhqa_plugin.storage.migrations import check_version
 
 FOLDER = "mhqa"
-# 2 added reader options that the first release would not know; 3, adapters and saved folders.
 FORMAT_VERSION = 3
 
 
@@ -65,15 +65,8 @@ def bundled(
             yield Path(scratch)
         return
     if not folder.exists():
-        with tempfile.TemporaryDirectory(dir=serialization_dir) as scratch:
-            draft = Path(scratch, "draft")
-            draft.mkdir()
+        with new_folder(folder, scratch=folder.parents[1]) as draft:
             write(draft)
-            try:
-                draft.rename(folder)
-            except OSError:
-                if not folder.exists():  # Otherwise another worker was first.
-                    raise
     yield folder
 
 
@@ -89,19 +82,13 @@ def open_bundle(serialization_dir: str) -> Path:
         _require_inclusion(Path(serialization_dir, "config.json"))
         root.mkdir(parents=True, exist_ok=True)
         write_stamp(root)
-    version = json.loads(stamp.read_text())["version"]
-    if version > FORMAT_VERSION:
-        raise InputError(
-            f"This archive has format version {version}, and this mhqa-plugin reads up to "
-            f"{FORMAT_VERSION}. Upgrade mhqa-plugin."
-        )
+    check_version("This archive", json.loads(stamp.read_text())["version"], FORMAT_VERSION)
     return root
 
 
 def write_stamp(root: Path) -> None:
-    draft = root / f"format.{os.getpid()}"
-    draft.write_text(json.dumps({"version": FORMAT_VERSION}))
-    draft.replace(root / "format.json")
+    with replacing(root / "format.json") as stream:
+        json.dump({"version": FORMAT_VERSION}, stream)
 
 
 def _require_inclusion(config: Path) -> None:

@@ -1,9 +1,14 @@
 """The folder that holds all our caches. They have copies of the user's text, so it is private."""
 
+import logging
 import os
 import stat
 from contextlib import suppress
 from pathlib import Path
+
+from mhqa_plugin.storage import migrations
+
+logger = logging.getLogger(__name__)
 
 INDEXES, GRAPHS, PREPROCESSING = "indexes", "graphs", "preprocessing.sqlite"
 # Public files that the user puts here by hand. We never change or delete them.
@@ -32,11 +37,12 @@ def private_cache() -> Path:
     """Creates the folder, or makes what is there private. Raises OSError where it cannot."""
     cache_root().mkdir(0o700, parents=True, exist_ok=True)
     make_private(cache_root().resolve())
-    # The first release kept search results here too. They quote documents that may have gone.
-    with suppress(FileNotFoundError), (cache_root() / PREPROCESSING).open("rb") as stream:
-        if (header := stream.read(72)) and header[68:] != APPLICATION_ID.to_bytes(4):
-            os.truncate(stream.name, 0)
+    migrations.drop_old_results(cache_root() / PREPROCESSING, APPLICATION_ID)
     return cache_root()
+
+
+def warn_of_failure(path: Path, error: Exception) -> None:
+    logger.warning("Going on without the cache %s: %s. %s", path, error, HOW_TO_MOVE)
 
 
 def size_of(path: Path) -> int:

@@ -1,8 +1,14 @@
-"""The list of a saved folder's files, each with its SHA-256."""
+"""Checksums of files and values, and the list of them that a saved folder has."""
 
 import hashlib
 import json
+import zipfile
+import zlib
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cache
 from pathlib import Path, PureWindowsPath
+from typing import Any
 
 from mhqa_plugin.errors import InputError
 
@@ -12,6 +18,38 @@ FILE = "checksums.json"
 def sha256(path: Path) -> str:
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def sha256_of_json(value: Any) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()
+
+
+def sha256_of_files(paths: Iterable[Path]) -> str:
+    """Depends on their contents alone, not on their names or order."""
+    return sha256_of_json(sorted(map(sha256, filter(Path.is_file, paths))))
+
+
+@cache
+def sha256_of_code() -> str:
+    return sha256_of_files(Path(__file__).parents[1].rglob("*.py"))
+
+
+def crc32(path: Path, start: int, length: int) -> int:
+    crc = 0
+    with path.open("rb") as stream:
+        stream.seek(start)
+        while chunk := stream.read(min(length, 2**18)):
+            length, crc = length - len(chunk), zlib.crc32(chunk, crc)
+    return crc
+
+
+def verify_torch_file(path: Path) -> None:
+    """`torch.save` writes a zip file, whose checksums `torch.load` does not read."""
+    if zipfile.is_zipfile(path):
+        with suppress(zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+            if archive.testzip() is None:
+                return
+        raise InputError(f"{path} is damaged: it differs from its checksum.")
 
 
 def write_checksums(folder: Path) -> None:

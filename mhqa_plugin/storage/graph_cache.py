@@ -1,4 +1,4 @@
-"""Keeps converted models on disk, each in a folder with its checksums."""
+"""Keeps ONNX models on disk, each in a folder with its checksums."""
 
 import json
 import logging
@@ -6,7 +6,6 @@ import os
 import re
 import shutil
 import time
-import zlib
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
@@ -15,13 +14,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from mhqa_plugin.errors import megabytes_in
-from mhqa_plugin.storage.cache import (
-    GRAPHS,
-    HOW_TO_MOVE,
-    cache_root,
-    make_private,
-    private_cache,
-)
+from mhqa_plugin.storage import cache
+from mhqa_plugin.storage.atomic import new_folder
+from mhqa_plugin.storage.checksums import crc32
 
 logger = logging.getLogger(__name__)
 
@@ -32,32 +27,21 @@ _BLOCK = 2**25
 _LONGEST_WRITE = 3600
 
 
-def _crc(path: Path, offset: int) -> int:
-    crc = 0
-    with path.open("rb") as stream:
-        stream.seek(offset)
-        for _ in range(_BLOCK >> 18):
-            crc = zlib.crc32(stream.read(1 << 18), crc)
-    return crc
-
-
 def _checksums(folder: Path) -> dict[str, list[int]]:
     """CRC-32 on every core, since each start reads hundreds of megabytes for it."""
     with ThreadPoolExecutor() as pool:
-        return {
-            path.name: [*pool.map(partial(_crc, path), range(0, path.stat().st_size, _BLOCK))]
-            for path in folder.iterdir()
-            if path.name != _SUMS
-        }
+        starts = {path: range(0, path.stat().st_size, _BLOCK) for path in folder.iterdir()}
+        starts.pop(folder / _SUMS, None)
+        return {p.name: [*pool.map(partial(crc32, p, length=_BLOCK), starts[p])] for p in starts}
 
 
 def entry(key: str) -> Path:
-    return cache_root() / GRAPHS / key
+    return cache.cache_root() / cache.GRAPHS / key
 
 
 def entries() -> list[Path]:
     """With the drafts of processes that were killed."""
-    paths = sorted((cache_root() / GRAPHS).glob("*"))
+    paths = sorted((cache.cache_root() / cache.GRAPHS).glob("*"))
     return [path for path in paths if re.fullmatch(r"[0-9a-f]{24}|tmp\w{8}", path.name)]
 
 
@@ -71,7 +55,7 @@ def label_of(folder: Path) -> str:
 def is_stored(folder: Path) -> bool:
     """A damaged one is removed."""
     with suppress(OSError):  # `storing` reports it, if there is anything to store.
-        private_cache()
+        cache.private_cache()
     if not os.path.isdir(folder):
         return False
     with suppress(OSError, ValueError):
@@ -79,7 +63,7 @@ def is_stored(folder: Path) -> bool:
             with suppress(OSError):
                 (folder / _SUMS).touch()
             return True
-    logger.warning("The cached graph %s was damaged, and is made anew.", folder)
+    logger.warning("The cached ONNX model %s was damaged, and is made anew.", folder)
     shutil.rmtree(folder, ignore_errors=True)
     return False
 
@@ -101,19 +85,13 @@ def storing(folder: Path, write: Callable[[Path], None]) -> Iterator[Path]:
     limit = megabytes_in("MHQA_GRAPHS_MB", DEFAULT_MEGABYTES)
     with ExitStack() as stack:
         try:
-            (private_cache() / GRAPHS).mkdir(0o700, exist_ok=True)
-            draft = Path(stack.enter_context(TemporaryDirectory(dir=folder.parent)), "draft")
-            draft.mkdir()
-            write(draft)
-            (draft / _SUMS).write_text(json.dumps(_checksums(draft)))
-            make_private(draft)
-            with suppress(OSError):  # Another process was first.
-                draft = draft.rename(folder)
+            (cache.private_cache() / cache.GRAPHS).mkdir(0o700, exist_ok=True)
+            with new_folder(written := folder, scratch=folder.parent) as draft:
+                write(draft)
+                (draft / _SUMS).write_text(json.dumps(_checksums(draft)))
+                cache.make_private(draft)
         except OSError as error:
-            logger.warning(
-                "Going on without the cache %s: %s. %s", folder.parent, error, HOW_TO_MOVE
-            )
-            stack.close()
-            write(draft := Path(stack.enter_context(TemporaryDirectory())))
-        yield draft
+            cache.warn_of_failure(folder.parent, error)
+            write(written := Path(stack.enter_context(TemporaryDirectory())))
+        yield written
     _trim(folder.parent, limit)

@@ -36,13 +36,8 @@ def locate(name: Name) -> Path:
     return Path(cached_path(name))
 
 
-def resolved_once(name: Name) -> Name:
-    """A name that gives the same model each time, without asking the hub again."""
-    return str(fetch_model(str(name))) if is_hub_model(str(name)) else name
-
-
 def at_commit(name: str) -> str:
-    """The same for a config, which should mean the same model on another machine."""
+    """A name for a config to keep, which means the same model later and on another machine."""
     if not is_hub_model(name) or re.search("@[0-9a-f]{40}$", name):
         return name
     return f"{name.rstrip('/').partition('@')[0]}@{fetch_model(name).name}"

@@ -8,6 +8,8 @@ from typing import Any
 CONFIG = "config.json"
 SAVED_WEIGHTS = "weights.safetensors"
 ARCHIVE = "model.tar.gz"
+READERS = ("dataset_reader", "validation_dataset_reader")
+Config = dict[str, Any]
 
 _FOLDERS = r"(?:vocabulary|mhqa)(?:/.*)?"
 # What `mhqa save` lists in its checksums.
@@ -16,7 +18,7 @@ RUN_WEIGHTS = re.compile(r"(?:best|weights|(?:model|training)_state_\w+)\.th")
 # What `train` and `find-lr` write.
 RUN_MEMBER = re.compile(
     rf"(?:config|meta|metrics(?:_epoch_\d+)?)\.json|out(?:_worker\d+)?\.log|model\.tar\.gz"
-    rf"|{RUN_WEIGHTS.pattern}(?:\.part)?|lr-losses\.png|log|wandb|finished|{_FOLDERS}"
+    rf"|{RUN_WEIGHTS.pattern}|(?:best\.th|\.\w{{16}})\.part|lr-losses\.png|log|wandb|finished|{_FOLDERS}"
 )
 _WEIGHT_FILES = ("*.th", "*.safetensors", "pytorch_model.bin")
 _OF_ANY_MODEL = re.compile(

@@ -7,12 +7,12 @@ import operator
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
 from mhqa_plugin.errors import megabytes_in
-from mhqa_plugin.storage.cache import APPLICATION_ID, HOW_TO_MOVE, private_cache
+from mhqa_plugin.storage.cache import APPLICATION_ID, private_cache, warn_of_failure
+from mhqa_plugin.storage.checksums import sha256_of_code, sha256_of_json
 
 logger = logging.getLogger(__name__)
 
@@ -21,24 +21,6 @@ Item = TypeVar("Item")
 DEFAULT_MEGABYTES = 1000
 # So many bytes of a checksum precede each value.
 _SUM = 8
-
-
-def size_limit() -> int:
-    """In bytes."""
-    return megabytes_in("MHQA_CACHE_MB", DEFAULT_MEGABYTES)
-
-
-def digest_of_files(paths: Iterable[Path]) -> str:
-    whole = hashlib.sha256()
-    for path in sorted(filter(Path.is_file, paths)):
-        with path.open("rb") as stream:
-            whole.update(hashlib.file_digest(stream, "sha256").digest())
-    return whole.hexdigest()
-
-
-@cache
-def digest_of_code() -> str:
-    return digest_of_files(Path(__file__).parents[1].rglob("*.py"))
 
 
 def _checksum(key: bytes, value: bytes) -> bytes:
@@ -76,7 +58,7 @@ class ResultCache:
 
     A component takes part through a property `cache_key`, JSON for all that its results depend on.
     That is not inherited, since a subclass may have settings of its own. The file is held to
-    `size_limit()`.
+    $MHQA_CACHE_MB.
     """
 
     def __init__(self) -> None:
@@ -85,8 +67,8 @@ class ResultCache:
 
     @contextmanager
     def kept_in(self, path: Path | None) -> Iterator[None]:
-        self._limit, self._is_private = size_limit() if path else 0, False
-        self._path = path if self._limit else None
+        self._limit = megabytes_in("MHQA_CACHE_MB", DEFAULT_MEGABYTES) if path else 0
+        self._path, self._is_private = path if self._limit else None, False
         try:
             yield
         finally:
@@ -103,11 +85,8 @@ class ResultCache:
         kind = type(component)
         if self._path is None or "cache_key" not in vars(kind):
             return compute(items)
-        settings = [digest_of_code(), kind.__module__, kind.__qualname__, component.cache_key]
-        keys = [
-            hashlib.sha256(json.dumps([settings, content(item)]).encode()).digest()
-            for item in items
-        ]
+        settings = [sha256_of_code(), kind.__module__, kind.__qualname__, component.cache_key]
+        keys = [bytes.fromhex(sha256_of_json([settings, content(item)])) for item in items]
         rows = self._execute(
             "SELECT key, CAST(value AS BLOB) FROM results WHERE key = ?", zip(keys)
         )
@@ -143,6 +122,6 @@ class ResultCache:
                 _trim(database, self._limit)
                 return results
         except (OSError, UnicodeError, sqlite3.Error) as error:
-            logger.warning("Going on without the cache %s: %s. %s", self._path, error, HOW_TO_MOVE)
+            warn_of_failure(self._path, error)
             self._path = None
             return []

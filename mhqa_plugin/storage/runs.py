@@ -5,20 +5,19 @@ import logging
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from allennlp.common.checks import ConfigurationError
-from allennlp.models import Model, load_archive
+from allennlp.models import Model
 
 from mhqa_plugin.errors import InputError
-from mhqa_plugin.models.base import QuestionModel
 from mhqa_plugin.storage import bundle
-from mhqa_plugin.storage.loading import opened, stored_config
+from mhqa_plugin.storage.loading import LoadOptions, StoredModel, plugin_class
 from mhqa_plugin.storage.location import at_commit
-from mhqa_plugin.storage.members import CONFIG, RUN_MEMBER, RUN_WEIGHTS, paths_in
+from mhqa_plugin.storage.members import CONFIG, READERS, RUN_MEMBER, RUN_WEIGHTS, Config, paths_in
 from mhqa_plugin.storage.sources import local_files
 
 logger = logging.getLogger(__name__)
@@ -30,10 +29,8 @@ _SAMPLES = {
     for dataset in ("hotpot", "wikihop", "2wiki", "musique")
     for part in ("train", "dev")
 }
-Config = dict[str, Any]
-
 # They held for the data that the archive was trained on.
-_OF_THE_OLD_DATA = ("max_instances", "skip_bad_records", "retriever")
+_OF_THE_OLD_DATA = ("max_instances", "skip_bad_records")
 
 
 def _are_samples(source: Any) -> list[bool]:
@@ -41,7 +38,7 @@ def _are_samples(source: Any) -> list[bool]:
     return [p.parts[-3:-1] == ("fixtures", "data") and p.stem in _SAMPLES for p in paths]
 
 
-def settle(config: dict[str, Any], resumed: Path | None = None) -> None:
+def settle(config: Config, resumed: Path | None = None) -> None:
     """Makes a config say just what its run does, in place. A `resumed` run keeps what it chose."""
     is_stored = resumed is not None and (resumed / CONFIG).is_file()
     stored = json.loads((resumed / CONFIG).read_bytes()) if resumed and is_stored else {}
@@ -57,13 +54,11 @@ def settle(config: dict[str, Any], resumed: Path | None = None) -> None:
         config["validation_data_path"] = None
 
 
-def check_replaceable(config: dict[str, Any], folder: Path, *others: str) -> None:
+def _check_replaceable(folder: Path, inputs: Iterable[str]) -> None:
     """Only an earlier run, and none that holds what the new one reads."""
-    if not (folder.is_dir() and any(folder.iterdir())):
-        return
     if not any(all((folder / name).is_file() for name in marks) for marks in _MARKS):
         raise InputError(f"{folder} is not a training run, so --force will not delete it.")
-    for name in (*paths_in(config), *others):
+    for name in inputs:
         for path in [name] if os.path.exists(name) else local_files(name):
             if Path(path).resolve().is_relative_to(folder.resolve()):
                 raise InputError(
@@ -72,11 +67,15 @@ def check_replaceable(config: dict[str, Any], folder: Path, *others: str) -> Non
 
 
 @contextmanager
-def set_aside(folder: Path) -> Iterator[None]:
-    """Moves a run away. It comes back if the new one fails before it has any weights.
+def replacing_run(folder: Path, config: Config, *other_inputs: str) -> Iterator[None]:
+    """Moves any earlier run away. It comes back if the new one fails before it has any weights.
 
     Otherwise it is deleted, but for the files that no run wrote, which go to the new one.
     """
+    if not any(folder.glob("*")):
+        yield
+        return
+    _check_replaceable(folder, (*paths_in(config), *other_inputs))
     folder = folder.resolve()
     aside = Path(tempfile.mkdtemp(prefix=f"{folder.name}.replaced-", dir=folder.parent))
     old, is_replaced = folder.rename(aside / "run"), True
@@ -126,10 +125,12 @@ def spell_out(config: Config, pinned: Callable[[str], str]) -> None:
         start = model["archive_file"]
         config["model"] = model = _laid_over(old["model"], model)
         model["start_from"] = start
-        for block in ("dataset_reader", "validation_dataset_reader"):
+        for block in READERS:
             if _is_from_archive(config.get(block)):
                 reader = old.get(block) or old["dataset_reader"]
                 kept = {key: value for key, value in reader.items() if key not in _OF_THE_OLD_DATA}
+                if isinstance(kept.get("retriever"), dict):
+                    kept["retriever"] = kept["retriever"] | {"corpus": []}
                 config[block] = _laid_over(kept, config[block])
     elif isinstance(encoder := model.get("encoder"), dict) and (
         old := _ours(encoder.get("squad_archive"))
@@ -148,12 +149,12 @@ def take_bundle(config: Config, serialization_dir: Path) -> None:
     """The new run gets the tokenizer and selector of the model that it starts from."""
     model, target = config.get("model"), serialization_dir / bundle.FOLDER
     if isinstance(model, dict) and model.get("start_from") and not target.exists():
+        start = StoredModel.locate(model["start_from"])
         # Worker processes build from the copied config, and would not know it for a stranger's.
         if "distributed" in config:
-            load_archive(model["start_from"])
-        with opened(model["start_from"]) as start:
-            bundle.open_bundle(str(start.folder))
-            shutil.copytree(start.folder / bundle.FOLDER, target)
+            start.load(LoadOptions(allow_onnx=False))
+        with start.opened() as files:
+            shutil.copytree(bundle.open_bundle(str(files.folder)), target)
         bundle.write_stamp(target)
 
 
@@ -164,11 +165,11 @@ def _is_from_archive(block: Any) -> bool:
 def _ours(archive: str | None) -> Config | None:
     if not archive:
         return None
-    config = stored_config(archive)
+    config = StoredModel.locate(archive).config
     model = config.get("model")
     if not (isinstance(model, dict) and model.get("type") in Model.list_available()):
         return None
-    return config if issubclass(Model.resolve_class_name(model["type"])[0], QuestionModel) else None
+    return config if plugin_class(config) else None
 
 
 def _laid_over(old: Config, new: Config) -> Config:

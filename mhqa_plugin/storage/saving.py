@@ -13,20 +13,16 @@ from pathlib import Path, PureWindowsPath
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from allennlp.models import archival, load_archive
 from allennlp.nn.util import read_state_dict
 from safetensors.torch import save
 
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.storage import bundle, card, checksums
-from mhqa_plugin.storage.loading import opened
-from mhqa_plugin.storage.location import Name, locate
-from mhqa_plugin.storage.members import ARCHIVE, CONFIG, SAVED_MEMBER, SAVED_WEIGHTS
+from mhqa_plugin.storage.loading import LoadOptions, StoredModel, build_readers
+from mhqa_plugin.storage.members import ARCHIVE, CONFIG, SAVED_MEMBER, SAVED_WEIGHTS, Config
 from mhqa_plugin.storage.weights import PIN_FILE, as_difference
 
 logger = logging.getLogger(__name__)
-
-Config = dict[str, Any]
 
 _NEEDED = ("dataset_reader", "validation_dataset_reader", "model", "evaluation")
 _ONLY_FOR_TRAINING = ("start_from", "initializer", "serialization_dir")
@@ -45,21 +41,21 @@ def _earlier_members(target: Path) -> set[str]:
     raise InputError(f"{target} has a {checksums.FILE} that we did not write. Name another folder.")
 
 
-def save_folder(name: Name, target: Path, adapters: bool = False, overrides: str = "") -> None:
+def save_folder(model: StoredModel, target: Path, adapters: bool, overrides: str) -> None:
     """Replaces what an earlier save put in `target`. Its card and all other files stay."""
     earlier = _earlier_members(target)
-    if target.resolve() == locate(name).resolve():
+    if target.resolve() == model.path.resolve():
         raise InputError(f"{target} is the model itself. Name another folder.")
     target.resolve().parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=target if target.is_dir() else target.resolve().parent) as scratch:
         draft = Path(scratch)
-        config = _write_model(name, draft, adapters, overrides)
+        config = _write_model(model, draft, adapters, overrides)
         checksums.write_checksums(draft)
         members = [*checksums.listed_files(draft), checksums.FILE]
         if taken := [m for m in members if m not in earlier and os.path.lexists(target / m)]:
             raise InputError(f"{target} already has a {taken[0]}. Name an empty folder.")
         if not os.path.lexists(target / card.FILE):
-            (draft / card.FILE).write_text(_card(name, target, config), encoding="utf-8")
+            (draft / card.FILE).write_text(_card(model.path, target, config), encoding="utf-8")
             members.append(card.FILE)
         for member in members:
             (target / member).parent.mkdir(parents=True, exist_ok=True)
@@ -70,23 +66,22 @@ def save_folder(name: Name, target: Path, adapters: bool = False, overrides: str
             os.removedirs((target / member).parent)
 
 
-def _write_model(name: Name, folder: Path, adapters: bool, overrides: str) -> dict[str, Any]:
-    archive = load_archive(name, overrides=overrides)
-    with opened(name) as source:
+def _write_model(model: StoredModel, folder: Path, adapters: bool, overrides: str) -> Config:
+    archive = model.load(LoadOptions(overrides=overrides, allow_onnx=False))
+    with model.opened() as source:
         if not (source.folder / bundle.FOLDER).is_dir():
-            raise InputError(f"{name} is not one of mhqa-plugin's models.")
-        copy_parts(source.folder, folder)
+            raise InputError(f"{model.name} is not one of mhqa-plugin's models.")
+        _copy_parts(source.folder, folder)
         trained = read_state_dict(source.weights) if adapters else {}
     bundle.write_stamp(folder / bundle.FOLDER)
-    if overrides:  # Building the readers here bundles any file that the overrides name.
-        archival._load_dataset_readers(archive.config.duplicate(), str(folder))
+    build_readers(archive.config, folder)  # This bundles what the model lacks or overrides name.
     given = archive.config.as_dict(quiet=True)
     checkpoint, config = given["model"]["encoder"]["model_name"], without_paths(given, folder)
     adapted = config["model"]["encoder"].pop("adapters", None)
     state = archive.model.state_dict()
     if adapters:
         if adapted is None:
-            raise InputError(f"{name} was not trained with adapters. Leave out --adapters.")
+            raise InputError(f"{model.name} was not trained with adapters. Leave out --adapters.")
         scale = archive.model.encoder.adapters.scale
         state, pin = as_difference(trained, checkpoint, scale)
         _write_json(folder / PIN_FILE, asdict(pin))
@@ -99,11 +94,10 @@ def _write_json(path: Path, value: Any) -> None:
     path.write_text(json.dumps(value, indent=1) + "\n", newline="\n")
 
 
-def _card(name: Name, target: Path, config: dict[str, Any]) -> str:
-    source = locate(name)
+def _card(source: Path, target: Path, config: Config) -> str:
     if (source / checksums.FILE).exists() and (source / card.FILE).is_file():
         return (source / card.FILE).read_text(encoding="utf-8")
-    metrics = (source.parent if source.name == "model.tar.gz" else source) / "metrics.json"
+    metrics = (source.parent if source.name == ARCHIVE else source) / "metrics.json"
     figures = json.loads(metrics.read_bytes()) if metrics.is_file() else {}
     return card.draft_card(target.resolve().name, config, figures)
 
@@ -171,10 +165,10 @@ def _without_spacy_paths(settings: str) -> str:
 def _repack(archive: Path) -> None:
     """A learned selector is an archive, with a config of its own and its author's user name."""
     with TemporaryDirectory() as scratch:
-        with opened(archive) as source:
-            copy_parts(source.folder, Path(scratch))
+        with (model := StoredModel.locate(archive)).opened() as source:
+            _copy_parts(source.folder, Path(scratch))
             shutil.copyfile(source.weights, Path(scratch, "weights.th"))
-        Path(scratch, CONFIG).write_text(json.dumps(without_paths(source.config, Path(scratch))))
+        Path(scratch, CONFIG).write_text(json.dumps(without_paths(model.config, Path(scratch))))
         with (
             gzip.GzipFile(archive, "wb", mtime=0) as stream,
             tarfile.open(fileobj=stream, mode="w") as packed,
@@ -189,7 +183,7 @@ def _without_owner(member: tarfile.TarInfo) -> tarfile.TarInfo:
     return member
 
 
-def copy_parts(model: Path, target: Path) -> None:
+def _copy_parts(model: Path, target: Path) -> None:
     """The bundle and the vocabulary."""
     for part in (bundle.FOLDER, "vocabulary"):
         shutil.copytree(model / part, target / part, ignore=shutil.ignore_patterns(".*"))

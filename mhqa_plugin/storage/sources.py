@@ -7,12 +7,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from urllib.parse import unquote
 
-from mhqa_plugin.corpus.files import STANDARD_INPUT
 from mhqa_plugin.errors import InputError
 
 _Files = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 # A mixture gives each of its data sets a name.
 Source = _Files | Mapping[str, _Files]
+STANDARD_INPUT = "-"
 HUB_PREFIX = "hf://datasets/"
 # A revision's slashes are written %2F, except in the hub's own `refs/convert/x` and `refs/pr/1`.
 _HUB_PATH = re.compile(r"([^/@]+/[^/@]+)(?:@(refs/(?:convert|pr)/[^/]+|[^/]*))?/(.+)")

@@ -16,7 +16,6 @@ from more_itertools import chunked, map_reduce
 from mhqa_plugin.dataset_readers import QuestionReader
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.records.derived import UNANSWERABLE
-from mhqa_plugin.retrieval import BreadthFirstRetriever
 from mhqa_plugin.scoring import score_question
 from mhqa_plugin.scoring.selection import score_selection
 from mhqa_plugin.storage.cache import PREPROCESSING, cache_root
@@ -74,9 +73,7 @@ class QuestionDataLoader(DataLoader):
             raise ConfigurationError(f"The mhqa data loader cannot use {type(reader).__name__}.")
         if batch_size < 1:
             raise ConfigurationError(f"batch_size must be at least 1, not {batch_size}.")
-        if corpus is not None:
-            reader.retriever = BreadthFirstRetriever(corpus)
-        self.reader = reader
+        self.reader = reader = reader if corpus is None else reader.over(corpus)
         self.batch_size = batch_size
         self.seed = seed
         self.epoch = 0
@@ -85,7 +82,7 @@ class QuestionDataLoader(DataLoader):
         self._num_workers = num_workers
         self._cache_file = None
         if cache:
-            own = reader.retriever and reader.retriever.results_file()
+            own = reader.has_corpus and reader.retriever and reader.retriever.results_file()
             self._cache_file = own or cache_root() / PREPROCESSING
         self._training = False
         self._rank, self._world_size = 0, 1
@@ -109,7 +106,7 @@ class QuestionDataLoader(DataLoader):
         self._deriver = self._variants.deriver(derive) if derive else None
 
     def _read(self, source: Source) -> list[bytes]:
-        packed, questions = [], self.reader.questions(source, labelled=True)
+        packed, questions = [], self.reader.questions(source, "required")
         for question in Tqdm.tqdm(questions, desc="reading", unit="record"):
             packed.append(pack(question))
             self.metric_names.update(

@@ -21,6 +21,7 @@ from allennlp.training.learning_rate_schedulers import LearningRateScheduler, Po
 from allennlp.training.optimizers import Optimizer, make_parameter_groups
 
 from mhqa_plugin.modules.device import chosen_device
+from mhqa_plugin.storage.atomic import draft_of
 from mhqa_plugin.training.data_loader import QuestionDataLoader
 
 logger = logging.getLogger(__name__)
@@ -163,8 +164,8 @@ class QuestionTrainer(GradientDescentTrainer):
                 self._save_model_state(best)
 
     def _save_model_state(self, path: str) -> None:
-        super()._save_model_state(f"{path}.part")
-        os.replace(f"{path}.part", path)
+        with draft_of(path) as draft:
+            super()._save_model_state(str(draft))
 
 
 @Checkpointer.register("mhqa")

@@ -40,7 +40,7 @@ def test_find_lr(tmp_path, monkeypatch):
     if find_spec("matplotlib") is None:
         assert "pip install matplotlib" in cli(*args).err
     plots = []
-    monkeypatch.setattr("mhqa_plugin.commands.others.find_spec", bool)
+    monkeypatch.setattr("mhqa_plugin.commands.subcommands.find_spec", bool)
     monkeypatch.setattr(
         "allennlp.commands.find_learning_rate._save_plot", lambda *plot: plots.append(plot)
     )

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 
 import pytest
 
@@ -43,17 +44,12 @@ def test_misspelt_titles_are_pointed_out_and_the_sample_validates_no_other_data(
     succeed("train", CONFIG, "-s", tmp_path / "run", "-o", overrides, "--recover")
 
 
-def test_force_spares_the_old_run_when_the_data_is_bad(cli, tmp_path):
-    (tmp_path / "run").mkdir()
-    old, data = (
-        write_lines(tmp_path / "run" / "old", ["x"]),
-        write_lines(tmp_path / "bad", ["{oops"]),
-    )
-    assert (
-        "record 1: Not valid JSON"
-        in cli("train", CONFIG, "-s", old.parent, "-f", "-o", paths(data)).err
-    )
-    assert old.exists()
+def test_force_spares_the_old_run_when_the_data_is_bad(cli, archive, tmp_path):
+    run = shutil.copytree(archive("hotpot_bfr").parent, tmp_path / "run")
+    old, data = (run / "best.th").read_bytes(), write_lines(tmp_path / "bad", ["{oops"])
+    result = cli("train", CONFIG, "-s", run, "-f", "-o", paths(data))
+    assert "record 1: Not valid JSON" in result.err
+    assert (run / "best.th").read_bytes() == old
 
 
 def test_a_folder_that_allennlp_cannot_search_is_refused(cli, tmp_path):

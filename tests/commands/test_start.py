@@ -6,13 +6,11 @@ import subprocess
 import sys
 from unittest import mock
 
-import pytest
-
-from mhqa_plugin.__main__ import _HELP
+from mhqa_plugin.__main__ import HELP
+from mhqa_plugin.commands.mhqa import COMMANDS
 from tests.helpers import DATA, ROOT, assert_close, succeed, write_lines
 
 DOCS = ROOT / "fixtures" / "documents"
-HELPS = {"allennlp.txt": ["--help"], "mhqa.txt": ["mhqa", "--help"]}
 
 
 def started(*args):
@@ -23,15 +21,17 @@ def started(*args):
 
 
 @mock.patch.dict(os.environ, COLUMNS="100")
-def real_help(args):
-    return succeed(*args).out
+@mock.patch("mhqa_plugin.commands.mhqa.has_other_plugins", lambda _: True)
+def real_help():
+    return succeed("--help").out
 
 
-@pytest.mark.parametrize("name", HELPS)
-def test_the_stored_help_is_the_real_one(name):
-    printed, modules = started(*HELPS[name])
-    assert printed.split() == real_help(HELPS[name]).split()
-    assert "torch" not in modules
+def test_help_needs_no_torch_and_the_stored_one_is_real():
+    printed, modules = started("--help")
+    assert printed.split() == real_help().split()
+    listed, more = started("mhqa", "--help")
+    assert set(COMMANDS) < set(listed.split())
+    assert "torch" not in modules | more
 
 
 def test_scoring_and_indexing_need_no_torch(tmp_path):
@@ -62,5 +62,4 @@ def test_a_quick_start_still_takes_every_kind_of_archive():
 
 
 if __name__ == "__main__":
-    for name, args in HELPS.items():
-        (_HELP / name).write_text(real_help(args))
+    HELP.write_text(real_help())

@@ -14,7 +14,7 @@ from allennlp.data import DatasetReader
 from allennlp.models import load_archive
 from allennlp.training.optimizers import Optimizer
 
-from mhqa_plugin.compat.installation import refuse_separate_allennlp
+from mhqa_plugin.compat import refuse_separate_allennlp
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.selection import AllSelector, ParagraphSelector
 from tests.helpers import ROOT, TINY

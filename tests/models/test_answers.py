@@ -6,7 +6,7 @@ import pytest
 import torch
 from torch.nn.functional import softplus
 
-from mhqa_plugin import api
+from mhqa_plugin.asking.answer import as_answer
 from mhqa_plugin.dataset_readers import HotpotReader
 from mhqa_plugin.explain.report import render_report
 from mhqa_plugin.models.answer_text import answer_text, whole_words
@@ -95,7 +95,7 @@ def test_an_answer_in_a_title_has_a_key_of_its_own(title, label, expected, answe
     span = line["answer_title_span"]
     assert (line["answer_span"], span["paragraph"]) == (None, 1)
     assert line["answer"] == expected == title[span["start"] : span["end"]]
-    answer = api._typed(question, line)
+    answer = as_answer(question, line)
     assert answer.span is None
     assert title[answer.title_span.start : answer.title_span.end] == answer.title_span.text
     assert "<mark>" in render_report([(question, line)], "")

@@ -85,7 +85,7 @@ def test_a_file_in_another_encoding_says_so(tmp_path):
 )
 def test_a_file_for_the_other_kind_of_model_is_refused_even_when_skipping(name, reader, advice):
     with pytest.raises(InputError, match=f'Use the "{advice}" reader'):
-        list(read_questions(DATA / name, reader, skip_bad_records=True))
+        list(read_entries(DATA / name, reader))
 
 
 def test_an_output_file_changes_only_when_the_new_one_is_whole(tmp_path):

@@ -36,8 +36,10 @@ def test_a_chain_is_as_long_as_the_question_needs(question, chain):
     selection = BeamSelector().select(parse_record({"question": question, "paragraphs": TEXTS}))
     assert sorted(selection.chain) == chain
     assert (selection.num_read, sorted(selection.ranking)) == (4, list(range(7)))
-    assert min(selection.chances[: len(chain)]) > max(selection.chances[len(chain) :], default=0)
-    assert pickle.loads(pickle.dumps(selection)).chances == selection.chances
+    assert min(selection.probabilities[: len(chain)]) > max(
+        selection.probabilities[len(chain) :], default=0
+    )
+    assert pickle.loads(pickle.dumps(selection)).probabilities == selection.probabilities
 
 
 def test_a_wide_beam_is_a_full_search_and_chances_are_its_marginals():
@@ -50,7 +52,7 @@ def test_a_wide_beam_is_a_full_search_and_chances_are_its_marginals():
     assert len(beam_search(features, selector._scorer.score, 1)) == 7 + 21 + 5 + 4
     selection, total = selector.select(question), np.exp(list(scores.values())).sum()
     expected = [sum(np.exp(scores[c]) for c in every if i in c) / total for i in selection.read]
-    assert selection.chances == pytest.approx(expected, abs=1e-6)
+    assert selection.probabilities == pytest.approx(expected, abs=1e-6)
 
 
 @pytest.mark.parametrize("count", [0, 1, 2, 3])

@@ -1,13 +1,11 @@
 """An index on disk, and the few things that retrieval asks of it: ranked search and look-up."""
 
-import hashlib
 import json
 import math
 import os
 import posixpath
 import re
 import struct
-import zlib
 from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property, lru_cache
@@ -23,6 +21,8 @@ from mhqa_plugin.corpus.documents import Passage
 from mhqa_plugin.corpus.documents.listing import INDEX_MARK
 from mhqa_plugin.corpus.index.terms import anchor_key, name_key
 from mhqa_plugin.errors import InputError, first_line, megabytes_in
+from mhqa_plugin.storage.checksums import crc32, sha256_of_json
+from mhqa_plugin.storage.migrations import check_version
 
 FORMAT_VERSION = 1
 # The id of the one entry that is no passage. It lists the files, so both change in one commit.
@@ -104,11 +104,7 @@ def _lockable(folder: Path) -> Iterator[Path]:
 
 def _open(folder: Path) -> tuple[tantivy.Searcher, list[Segment]]:
     version = int(json.loads((folder / INDEX_MARK).read_bytes())["version"])
-    if version > FORMAT_VERSION:
-        raise InputError(
-            f"{folder}: this index has format version {version}, and this mhqa-plugin reads up to "
-            f"{FORMAT_VERSION}. Upgrade mhqa-plugin."
-        )
+    check_version(f"{folder}: this index", version, FORMAT_VERSION)
     if not (meta := folder / META).exists():
         return tantivy.Index(SCHEMA).searcher(), []
     while True:  # Until no writer has published meanwhile.
@@ -169,7 +165,7 @@ class Index:
     def version(self) -> str:
         """Changes with the files' content and names."""
         keys = {name: [state.key, state.passages] for name, state in self.files.items()}
-        return hashlib.sha256(json.dumps(keys).encode()).hexdigest()
+        return sha256_of_json(keys)
 
     def _frequency(self, term: str) -> int:
         return self._searcher.doc_freq("text", term)
@@ -291,9 +287,5 @@ def _is_intact(path: Path, size: int, _changed: int) -> bool:
         length, _ = struct.unpack("<II", stream.read().ljust(8))
         if length > min(size - 8, 1000):
             return False
-        left, crc = stream.seek(size - 8 - length), 0
-        expected = json.loads(stream.read(length))["crc"]
-        stream.seek(0)
-        while chunk := stream.read(min(left, 2**20)):
-            left, crc = left - len(chunk), zlib.crc32(chunk, crc)
-    return crc == expected
+        end = stream.seek(size - 8 - length)
+        return json.loads(stream.read(length))["crc"] == crc32(path, 0, end)

@@ -8,7 +8,7 @@ import numpy as np
 from mhqa_plugin.corpus.text import coverage, stems_of
 from mhqa_plugin.dataset_readers.annotation import Document, Sentence
 from mhqa_plugin.records import Question
-from mhqa_plugin.selection.selector import WeighedSelection
+from mhqa_plugin.selection import Selection
 
 _USUAL_SENTENCES = 8
 
@@ -37,13 +37,11 @@ def pruned(
     return kept
 
 
-def without_unlikely(selection: WeighedSelection, least: float) -> WeighedSelection:
-    """The chain stays whole. Its rivals come in the order of their chances."""
-    rivals = selection.chances[selection.chain_length :] if selection.chain_length else ()
-    count = selection.num_read - sum(chance < least for chance in rivals)
-    shorter = WeighedSelection(selection.ranking, count, selection.chain_length)
-    shorter.chances, shorter.fit = selection.chances[:count], selection.fit
-    return shorter
+def without_unlikely(selection: Selection, least: float) -> Selection:
+    """The chain stays whole. The distractors come in the order of their probabilities."""
+    others = selection.probabilities[selection.chain_length :] if selection.chain_length else ()
+    count = selection.num_read - sum(probability < least for probability in others)
+    return selection._replace(num_read=count, probabilities=selection.probabilities[:count])
 
 
 def are_articles(question: Question, documents: list[Document]) -> bool:

@@ -3,11 +3,9 @@
 Stored models prune by these features and weights, so neither ever changes; add new ones instead.
 """
 
-import json
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from functools import cache
 from itertools import pairwise
 from pathlib import Path
 
@@ -17,6 +15,7 @@ from mhqa_plugin.corpus.text import words
 from mhqa_plugin.graphs import Node
 from mhqa_plugin.graphs.cues.evidence import evidence_cues
 from mhqa_plugin.selection.beam_selector import ChainScorer
+from mhqa_plugin.selection.pair_selector import stored_weights
 
 WEIGHTS = Path(__file__).parent / "weights" / "sentences.json"
 _ASKS = [
@@ -81,13 +80,15 @@ def sentence_features(nodes: Sequence[Node], chances: Mapping[int, float]) -> np
     return np.hstack([evidence_cues(nodes)[1:], np.array(rows, dtype=np.float32)])
 
 
-@cache
-def _scorer() -> tuple[ChainScorer, float]:
-    given = json.loads(WEIGHTS.read_bytes())
-    return ChainScorer(*(np.array(given[name]) for name in ChainScorer._fields)), given["offset"]
+class SentenceScorer:
+    """Its weights travel in the archive. One that lacks them was made with the shipped ones."""
 
+    def __init__(self, serialization_dir: str | None) -> None:
+        given = stored_weights("pruning", WEIGHTS.stem, serialization_dir, WEIGHTS.parent)
+        self._scorer = ChainScorer(*(np.array(given[name]) for name in ChainScorer._fields))
+        self._offset = given["offset"]
 
-def evidence_chances(nodes: Sequence[Node], chances: Mapping[int, float]) -> np.ndarray:
-    """`chances` are the selector's, by paragraph."""
-    scorer, offset = _scorer()
-    return 1 / (1 + np.exp(-scorer.score(sentence_features(nodes, chances)) - offset))
+    def __call__(self, nodes: Sequence[Node], chances: Mapping[int, float]) -> np.ndarray:
+        """`chances` are the selector's, by paragraph."""
+        logits = self._scorer.score(sentence_features(nodes, chances)) + self._offset
+        return 1 / (1 + np.exp(-logits))

@@ -70,6 +70,9 @@ class CompiledEncoder(Encoder):
     def max_length(self) -> int:
         return self._shape.max_length
 
+    def use_int8(self) -> None:
+        """That was decided when it was converted."""
+
     def start(self, text: TextBatch) -> list[tuple[int, np.ndarray, Future[list[np.ndarray]]]]:
         """Encodes in the background. Gives each run's question, places in `windows`, and states."""
         checkpoints.check_same_encoder(text["encoder"], self.model_name)

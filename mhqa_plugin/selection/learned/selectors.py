@@ -4,7 +4,6 @@ import shutil
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
-from weakref import WeakValueDictionary
 
 import torch
 from allennlp.common.checks import ConfigurationError
@@ -21,7 +20,7 @@ from mhqa_plugin.selection.learned.models import ChainReranker, ParagraphClassif
 from mhqa_plugin.selection.pair_selector import grow_selection
 from mhqa_plugin.selection.pool import with_near_copies
 from mhqa_plugin.storage.bundle import bundled
-from mhqa_plugin.storage.result_cache import digest_of_files
+from mhqa_plugin.storage.checksums import sha256_of_files
 
 
 class _Stage:
@@ -31,14 +30,9 @@ class _Stage:
         # Building a model draws random numbers, which belong to the run that it serves.
         with torch.random.fork_rng(devices=[]):
             archive = load_archive(path)
-        self.key = digest_of_files([path]), torch.__version__, version("transformers")
+        self.key = sha256_of_files([path]), torch.__version__, version("transformers")
         self.model = archive.model.eval()
         self.reader = archive.validation_dataset_reader
-        self.fitted_margin = float(getattr(self.model, "margin", 0))
-
-
-# `load_archive` builds two readers, which can share one network.
-_STAGES: WeakValueDictionary[Path, _Stage] = WeakValueDictionary()
 
 
 class LearnedSelector(ParagraphSelector):
@@ -58,8 +52,7 @@ class LearnedSelector(ParagraphSelector):
                 ) from None
 
         with bundled(serialization_dir, "selector", archive, write) as folder:
-            self._stage = _STAGES.get(folder) or _Stage(folder / "model.tar.gz")
-            _STAGES[folder] = self._stage
+            self._stage = _Stage(folder / "model.tar.gz")
         if not isinstance(self._stage.model, self.model_class):
             raise ConfigurationError(
                 f"{archive} holds a {type(self._stage.model).__name__}, and this selector needs a "
@@ -141,7 +134,9 @@ class CascadeSelector(LearnedSelector):
     ) -> None:
         super().__init__(archive, batch_size, serialization_dir)
         self._num_paragraphs = num_paragraphs
-        self._margin = self._stage.fitted_margin if margin is None else margin
+        if margin is not None:
+            self._stage.model.margin.fill_(margin)
+        self._margin = self._stage.model.margin.item()
         # How many questions the network has been asked about.
         self.num_reranked = 0
 
@@ -150,11 +145,10 @@ class CascadeSelector(LearnedSelector):
         return self._stage.key, self._num_paragraphs, self._margin
 
     def select_batch(self, questions: Sequence[Question]) -> list[Selection]:
-        # Another selector, with a margin of its own, may share the network.
-        reader, margin = self._stage.reader, self._stage.model.margin.fill_(self._margin).item()
+        reader = self._stage.reader
         scored = [reader.pair_selector.score_pairs(question) for question in questions]
         selections = [grow_selection(pairs.chains, self._num_paragraphs) for pairs in scored]
-        close = [place for place, pairs in enumerate(scored) if pairs.margin < margin]
+        close = [place for place, pairs in enumerate(scored) if pairs.margin < self._margin]
         examples = [reader.prepare_chains(questions[place], scored[place]) for place in close]
         for place, prediction in zip(close, self._run(examples), strict=True):
             selections[place] = selections[place]._replace(ranking=tuple(prediction["ranking"]))

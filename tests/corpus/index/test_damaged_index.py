@@ -5,8 +5,9 @@ from random import Random
 import pytest
 
 from mhqa_plugin.corpus.index.corpora import open_corpus, update_index
+from mhqa_plugin.corpus.index.index import Index
 from mhqa_plugin.errors import InputError
-from mhqa_plugin.retrieval import Bm25Retriever, Index
+from mhqa_plugin.retrieval import Bm25Retriever
 from tests.helpers import ROOT
 
 DOCS = ROOT / "fixtures" / "documents"

@@ -16,10 +16,10 @@ from filelock import FileLock
 from mhqa_plugin.corpus.documents import list_files
 from mhqa_plugin.corpus.index import indexing
 from mhqa_plugin.corpus.index.corpora import open_corpus, update_index
-from mhqa_plugin.corpus.index.index import FORMAT_VERSION
+from mhqa_plugin.corpus.index.index import FORMAT_VERSION, Index
 from mhqa_plugin.corpus.index.terms import terms_of
 from mhqa_plugin.errors import InputError
-from mhqa_plugin.retrieval import BreadthFirstRetriever, Index
+from mhqa_plugin.retrieval import BreadthFirstRetriever
 from tests.helpers import ROOT
 
 

@@ -11,7 +11,8 @@ import pytest
 
 from mhqa_plugin import load
 from mhqa_plugin.corpus.index import indexing
-from mhqa_plugin.retrieval import Bm25Retriever, Index
+from mhqa_plugin.corpus.index.index import Index
+from mhqa_plugin.retrieval import Bm25Retriever
 from tests.disk import content, not_private, run_unprivileged, text_on_disk, write_files
 from tests.helpers import DATA, ROOT, cli, succeed
 

@@ -72,9 +72,9 @@ def test_the_scorer_is_its_equation_and_prefers_evidence():
     for question in sample():
         reading = reader.text_to_instance(question)["metadata"].metadata
         nodes, selection = reading.passage.nodes, reading.selection
-        chances = dict(zip(selection.read, selection.chances, strict=True))
+        chances = dict(zip(selection.read, selection.probabilities, strict=True))
         rows = sentence_scorer.sentence_features(nodes, chances).tolist()
-        found = sentence_scorer.evidence_chances(nodes, chances)
+        found = sentence_scorer.SentenceScorer(None)(nodes, chances)
         for node, row, chance in zip(nodes[1:], rows, found, strict=True):
             units = zip(weights["hidden"], weights["bias"], weights["output"], strict=True)
             logit = sum(v * math.tanh(sum(map(mul, w, row)) + b) for w, b, v in units)

@@ -206,7 +206,7 @@ def test_the_key_covers_the_code_that_merges_adapters(name, tmp_path):
     package = shutil.copytree(
         ROOT / "mhqa_plugin", tmp_path / "mhqa_plugin", ignore=shutil.ignore_patterns("ready")
     )
-    script = "from mhqa_plugin.storage.result_cache import digest_of_code; print(digest_of_code())"
+    script = "from mhqa_plugin.storage.checksums import sha256_of_code; print(sha256_of_code())"
     digests = set()
     for _ in range(2):
         digests.add(subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path))
@@ -217,6 +217,6 @@ def test_the_key_covers_the_code_that_merges_adapters(name, tmp_path):
 
 def test_other_code_converts_anew(archive, graphs, monkeypatch):
     load(archive("multi_hop"), int8=True)
-    monkeypatch.setattr(compiling, "digest_of_code", lambda: "other")
+    monkeypatch.setattr(compiling, "sha256_of_code", lambda: "other")
     load(archive("multi_hop"), int8=True)
     assert len(list(graphs.iterdir())) == 2

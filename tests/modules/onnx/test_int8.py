@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import torch
 from allennlp.common.checks import ConfigurationError
-from allennlp.models import Model, load_archive
+from allennlp.models import load_archive
 
 from mhqa_plugin import load
 from mhqa_plugin.dataset_readers import HotpotReader, WikiHopReader
@@ -132,8 +132,7 @@ def test_telemetry_is_off():
 
 
 def test_a_gpu_and_a_selector_are_refused(archive, selector_archive):
-    config = load_archive(archive("hotpot_bfr"), overrides={"model.int8": True}).config
     with pytest.raises(ConfigurationError, match="int8 runs on a CPU"):
-        Model.load(config, archive("hotpot_bfr").parent, cuda_device=0)
+        load_archive(archive("hotpot_bfr"), cuda_device=0, overrides={"model.int8": True})
     with pytest.raises(ConfigurationError, match="for answering models"):
         load_archive(selector_archive("paragraphs"), overrides={"model.int8": True})

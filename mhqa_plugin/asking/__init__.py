@@ -1,0 +1,1 @@
+"""Asks a corpus, and gives the answers as Python objects."""

@@ -1,0 +1,33 @@
+"""From a question's text to its answer, over a corpus."""
+
+from collections.abc import Iterable
+from itertools import starmap
+
+from mhqa_plugin.asking.answer import Answer, as_answer
+from mhqa_plugin.dataset_readers import QuestionReader
+from mhqa_plugin.prediction import Answered
+from mhqa_plugin.predictors import QuestionPredictor
+
+
+class Asker:
+    """A model over a corpus, as that was at the last `refresh`."""
+
+    def __init__(self, predictor: QuestionPredictor, reader: QuestionReader) -> None:
+        assert reader.retriever is not None
+        self.predictor, self.reader, self.retriever = predictor, reader, reader.retriever
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Takes in what has changed in the files or the index."""
+        self.retriever.reopen()
+
+    def ask(self, question: str) -> Answer:
+        return self.ask_batch([question])[0]
+
+    def ask_batch(self, questions: Iterable[str]) -> list[Answer]:
+        return list(starmap(as_answer, self.outcomes(questions)))
+
+    def outcomes(self, questions: Iterable[str]) -> list[Answered]:
+        """Each question over its passages, with what `allennlp predict` writes for it."""
+        parsed = self.reader.parse({"question": text} for text in questions)
+        return list(zip(parsed, self.predictor.predict_questions(parsed), strict=True))

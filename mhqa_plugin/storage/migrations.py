@@ -1,0 +1,52 @@
+"""Upgrades what earlier releases stored, as it is loaded. No other module knows of old formats.
+
+Models of formats 1 and 2 need no step of their own, since later formats only added options, whose
+defaults keep the old behaviour, and saved folders. tests/releases holds files of each release.
+"""
+
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from mhqa_plugin.errors import InputError
+from mhqa_plugin.storage.members import Config
+
+_OURS = "mhqa_plugin."
+
+
+def check_version(what: str, version: int, newest: int) -> None:
+    if version > newest:
+        raise InputError(
+            f"{what} has format version {version}, and this mhqa-plugin reads up to {newest}. "
+            "Upgrade mhqa-plugin."
+        )
+
+
+def upgraded_config(config: Config, is_saved: bool, registry: Mapping[type, Any]) -> Config:
+    """A model's config, as this release would have written it. `registry` is AllenNLP's."""
+    entries = (entry for names in registry.values() for entry in names.items())
+    names = {c.__name__: name for name, (c, _) in entries if c.__module__.startswith(_OURS)}
+
+    def upgraded(value: Any, key: str) -> Any:
+        if isinstance(value, dict):
+            return {name: upgraded(item, name) for name, item in value.items()}
+        if key == "corpus" and is_saved:  # Its author's folder means nothing on another disk.
+            return []
+        is_import_path = isinstance(value, str) and value.startswith(_OURS)  # It may have moved.
+        return names.get(value.rpartition(".")[2], value) if is_import_path else value
+
+    return upgraded(config, "")
+
+
+def upgraded_prediction(prediction: Mapping[str, Any]) -> Mapping[str, Any]:
+    """The first release's predictions did not name their data set."""
+    return {"dataset": "wikihop", **prediction} if "candidates" in prediction else prediction
+
+
+def drop_old_results(database: Path, application_id: int) -> None:
+    """An SQLite file without our mark also has search results, which may quote deleted text."""
+    with suppress(FileNotFoundError), database.open("rb") as stream:
+        if (header := stream.read(72)) and header[68:] != application_id.to_bytes(4):
+            os.truncate(database, 0)
