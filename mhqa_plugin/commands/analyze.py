@@ -14,7 +14,7 @@ from mhqa_plugin.commands.loading import (
 )
 from mhqa_plugin.commands.outputs import OutputFile, guard_outputs
 from mhqa_plugin.dataset_readers.base import SELECTION_BLOCK
-from mhqa_plugin.explain.answer_analysis import AnswerAnalysis, GraphAnalysis
+from mhqa_plugin.explain.analysis import AnswerAnalysis, GraphAnalysis
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -13,7 +13,7 @@ from allennlp.data import Instance, Vocabulary
 from allennlp.models import Model
 from allennlp.training.metrics import Metric
 
-from mhqa_plugin.models.compiling import load_onnx
+from mhqa_plugin.models.onnx_loading import load_onnx
 from mhqa_plugin.modules.encoder.adapters import merge_adapters
 from mhqa_plugin.modules.layers import Gate
 from mhqa_plugin.scoring.abstention import Verdict, abstention_scores

@@ -14,9 +14,9 @@ from mhqa_plugin.dataset_readers.sequence import CANDIDATE_CLOSES, Reading
 from mhqa_plugin.models.answering import AnsweringModel, GraphModel, ModelOutput
 from mhqa_plugin.modules import BiAttention, Encoder, Layout, Reasoner, Reasoning
 from mhqa_plugin.modules.batches import CandidateBatch, GraphBatch, TextBatch
-from mhqa_plugin.modules.digest import Digest
 from mhqa_plugin.modules.functional import choice_loss, masked_softmax
 from mhqa_plugin.modules.heads.candidate_score import CandidateHead, CandidateScores, MentionHead
+from mhqa_plugin.modules.projection import Digest
 from mhqa_plugin.modules.reasoners.messages import rounded
 from mhqa_plugin.prediction import DraftLine, PredictionLine, place_of
 from mhqa_plugin.records import Question

@@ -20,9 +20,9 @@ from mhqa_plugin.models.span_decoding import ChainDecoder
 from mhqa_plugin.modules import AnswerScores, Encoder, Layout, Reasoner, Reasoning
 from mhqa_plugin.modules.batches import GraphBatch, SpanLabels, TextBatch
 from mhqa_plugin.modules.cue_scorer import CueScorer
-from mhqa_plugin.modules.digest import Digest
 from mhqa_plugin.modules.functional import binary_loss, choice_loss
 from mhqa_plugin.modules.heads.chain_score import Calibration, ChainHead, ChainScores
+from mhqa_plugin.modules.projection import Digest
 from mhqa_plugin.modules.reasoners import BfrReasoner
 from mhqa_plugin.prediction import DraftLine
 

@@ -19,7 +19,7 @@ from mhqa_plugin.dataset_readers import Example, QuestionReader
 from mhqa_plugin.dataset_readers.workers import ahead, map_in_workers
 from mhqa_plugin.models.answering import AnsweringModel
 from mhqa_plugin.models.base import without_absent
-from mhqa_plugin.modules.onnx.compiled_encoder import CompiledEncoder
+from mhqa_plugin.modules.onnx.encoder import CompiledEncoder
 from mhqa_plugin.modules.onnx.int8 import on_one_thread
 from mhqa_plugin.prediction import ErrorLine, Outcome, PredictionLine
 from mhqa_plugin.records import Question

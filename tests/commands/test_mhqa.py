@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from mhqa_plugin.explain.answer_analysis import heard_from
+from mhqa_plugin.explain.analysis import heard_from
 from tests import helpers
 from tests.dataset_readers.test_span_reader import LONG, QUIRKS, salzburg
 from tests.helpers import DATA, ROOT, predict, record, records, succeed, write_lines

@@ -6,9 +6,9 @@ import torch
 from torch import Tensor, nn
 
 from mhqa_plugin.modules.batches import CandidateBatch, Layout
-from mhqa_plugin.modules.digest import Digested
 from mhqa_plugin.modules.functional import mask_scores, segment_reduce, spread
 from mhqa_plugin.modules.layers import Mlp
+from mhqa_plugin.modules.projection import Digested
 from mhqa_plugin.modules.reasoners import Reasoning
 
 

@@ -7,10 +7,10 @@ from torch import Tensor, nn
 from torch.nn.functional import logsigmoid
 
 from mhqa_plugin.modules.batches import Layout, TextBatch
-from mhqa_plugin.modules.digest import LOGIT_SCALE, selector_logits
 from mhqa_plugin.modules.functional import mask_scores, masked_max, segment_reduce, spread
 from mhqa_plugin.modules.heads.head import AnswerScores
 from mhqa_plugin.modules.layers import Mlp
+from mhqa_plugin.modules.projection import LOGIT_SCALE, selector_logits
 from mhqa_plugin.modules.reasoners import Reasoning
 
 

@@ -2,7 +2,7 @@
 
 The kernels are ONNX Runtime's: torch's own, which torchao calls, are slower than float32 on
 processors without VNNI. Only the layers are replaced, so this serves the architectures that
-`bert_graph` cannot write.
+`conversion` cannot write.
 """
 
 import os

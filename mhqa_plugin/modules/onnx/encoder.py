@@ -1,4 +1,4 @@
-"""An encoder that only predicts, on a CPU, from a graph that `bert_graph` wrote."""
+"""An encoder that only predicts, on a CPU, from a graph that `conversion` wrote."""
 
 import os
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 from mhqa_plugin.modules.batches import TextBatch
 from mhqa_plugin.modules.encoder import Encoder, checkpoints
-from mhqa_plugin.modules.onnx.bert_graph import GRAPH
+from mhqa_plugin.modules.onnx.conversion import GRAPH
 from mhqa_plugin.modules.onnx.int8 import runtime
 
 # A question's short windows share a run, which reads the weights once for all of them.

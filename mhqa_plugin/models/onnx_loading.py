@@ -13,8 +13,8 @@ from allennlp.models import Model
 from safetensors.torch import load_file, save
 
 from mhqa_plugin.modules import Encoder
-from mhqa_plugin.modules.onnx import bert_graph
-from mhqa_plugin.modules.onnx.compiled_encoder import CompiledEncoder, Shape
+from mhqa_plugin.modules.onnx import conversion
+from mhqa_plugin.modules.onnx.encoder import CompiledEncoder, Shape
 from mhqa_plugin.storage import bundle, graph_cache
 from mhqa_plugin.storage.checksums import sha256_of_code, sha256_of_files, sha256_of_json
 from mhqa_plugin.storage.loading import Files
@@ -33,7 +33,7 @@ def _key(params: Params, files: Files, is_int8: bool) -> str:
 def _write(model: Any, is_int8: bool, folder: Path) -> None:
     encoder = model.encoder
     markers = None if encoder.markers is None else encoder.markers.detach().numpy()
-    bert_graph.write_graph(encoder.transformer, markers, is_int8, folder)
+    conversion.write_graph(encoder.transformer, markers, is_int8, folder)
     sizes = encoder.output_dim, encoder.transformer.config.vocab_size, encoder.max_length
     shape = Shape(encoder.model_name, *sizes, encoder.scores_spans, is_int8)
     (folder / graph_cache.SHAPE).write_text(json.dumps(shape))
@@ -62,7 +62,7 @@ def load_onnx(params: Params, files: Files, is_int8: bool, load: Callable[[], An
     if graph_cache.is_stored(entry):
         return _read(params, files.folder, entry)
     model = load()
-    if type(model.encoder) is not Encoder or not bert_graph.can_write(
+    if type(model.encoder) is not Encoder or not conversion.can_write(
         model.encoder.transformer.config
     ):
         return model

@@ -12,11 +12,11 @@ import torch
 
 from mhqa_plugin.api import load
 from mhqa_plugin.dataset_readers import WikiHopReader
-from mhqa_plugin.models import compiling
+from mhqa_plugin.models import onnx_loading
 from mhqa_plugin.modules import Encoder
-from mhqa_plugin.modules.onnx import bert_graph
-from mhqa_plugin.modules.onnx import bert_graph as smoothing
-from mhqa_plugin.modules.onnx.compiled_encoder import CompiledEncoder, Shape
+from mhqa_plugin.modules.onnx import conversion
+from mhqa_plugin.modules.onnx import conversion as smoothing
+from mhqa_plugin.modules.onnx.encoder import CompiledEncoder, Shape
 from mhqa_plugin.predictors import QuestionPredictor
 from tests.helpers import DATA, ROOT, assert_close, batch_of, predict, sample, succeed
 
@@ -38,7 +38,7 @@ def test_states_are_the_transformers_whatever_the_batch(family, int8, checkpoint
     torch.manual_seed(0)
     for parameter in encoder.parameters():  # Or attention would be uniform, and each bias zero.
         parameter.add_(torch.randn_like(parameter), alpha=0.15)
-    bert_graph.write_graph(encoder.transformer, encoder.markers.numpy(), int8, tmp_path)
+    conversion.write_graph(encoder.transformer, encoder.markers.numpy(), int8, tmp_path)
     shape = Shape(name, 32, encoder.transformer.config.vocab_size, 512, False, int8)
     compiled, text = CompiledEncoder(tmp_path, shape), batch_of(reader, questions)["text"]
     assert text["windows"].size(1) > 1
@@ -73,7 +73,7 @@ def test_one_large_channel_does_not_coarsen_the_others(source, checkpoint, tmp_p
 
     def error(folder):
         folder.mkdir()
-        bert_graph.write_graph(encoder.transformer, encoder.markers.numpy(), True, folder)
+        conversion.write_graph(encoder.transformer, encoder.markers.numpy(), True, folder)
         shape = Shape(name, 32, encoder.transformer.config.vocab_size, 512, False, True)
         return (CompiledEncoder(folder, shape)(text) - encoder(text)).norm()
 
@@ -217,6 +217,6 @@ def test_the_key_covers_the_code_that_merges_adapters(name, tmp_path):
 
 def test_other_code_converts_anew(archive, graphs, monkeypatch):
     load(archive("multi_hop"), int8=True)
-    monkeypatch.setattr(compiling, "sha256_of_code", lambda: "other")
+    monkeypatch.setattr(onnx_loading, "sha256_of_code", lambda: "other")
     load(archive("multi_hop"), int8=True)
     assert len(list(graphs.iterdir())) == 2
