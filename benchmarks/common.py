@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+from argparse import ArgumentParser
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,16 @@ def log_only_errors() -> None:
     """For a command to call. Importing a benchmark leaves a program's logging as it is."""
     os.environ.setdefault("ALLENNLP_LOG_LEVEL", "ERROR")
     logging.getLogger().setLevel(logging.ERROR)
+
+
+def model_parser(description: str | None) -> ArgumentParser:
+    """For a benchmark that runs one model on the first records of one file."""
+    log_only_errors()
+    parser = ArgumentParser(description=description)
+    parser.add_argument("archive")
+    parser.add_argument("data")
+    parser.add_argument("--records", type=int)
+    return parser
 
 
 def config_of(base: str, addition: str, folder: Path) -> Params:

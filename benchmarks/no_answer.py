@@ -1,6 +1,5 @@
 """Span questions as they are, and with every paragraph that holds the answer removed."""
 
-import argparse
 from itertools import islice
 from pathlib import Path
 from statistics import fmean
@@ -15,11 +14,7 @@ from mhqa_plugin.scoring.abstention import abstention_scores, verdict_of
 
 
 def main() -> None:
-    common.log_only_errors()
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("archive")
-    parser.add_argument("data")
-    parser.add_argument("--records", type=int)
+    parser = common.model_parser(__doc__)
     parser.add_argument("--work", type=Path, default=Path("runs/no-answer"))
     args = parser.parse_args()
     given = islice(read_questions(args.data), args.records)

@@ -4,7 +4,6 @@ The score is the log-probability of the answer's first and last token. The contr
 other edges, from anywhere in the graph or from those that touch the path.
 """
 
-import argparse
 from itertools import islice, pairwise
 from random import Random
 from statistics import fmean
@@ -70,11 +69,7 @@ def drops(model: Any, batch: dict[str, Any], random: Random) -> dict[str, float]
 
 
 def main() -> None:
-    common.log_only_errors()
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("archive")
-    parser.add_argument("data")
-    parser.add_argument("--records", type=int)
+    parser = common.model_parser(__doc__)
     args = parser.parse_args()
     predictor = load(args.archive, always_answer=True).predictor
     reader, rows = predictor.reader, []

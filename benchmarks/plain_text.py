@@ -1,6 +1,5 @@
 """Answer F1 with each paragraph given as one string, against the data set's own sentences."""
 
-import argparse
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -17,11 +16,7 @@ def joined(question: Question) -> Question:
 
 
 def main() -> None:
-    common.log_only_errors()
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("archive")
-    parser.add_argument("data")
-    parser.add_argument("--records", type=int)
+    parser = common.model_parser(__doc__)
     parser.add_argument("--work", type=Path, default=Path("runs/plain-text"))
     args = parser.parse_args()
     predictor = load(args.archive).predictor

@@ -3,7 +3,6 @@
 With `--fit`, it fits the sentence scorer instead, on training records, and writes its weights.
 """
 
-import argparse
 import json
 from itertools import islice
 from pathlib import Path
@@ -15,7 +14,7 @@ import torch
 
 from benchmarks import common
 from mhqa_plugin.api import load
-from mhqa_plugin.dataset_readers.pruning.sentence_scorer import sentence_features
+from mhqa_plugin.dataset_readers.pruning import sentence_features
 from mhqa_plugin.records import read_questions
 
 _HIDDEN, _STEPS = 24, 500
@@ -64,11 +63,7 @@ def keeps_evidence(reading: Any) -> bool:
 
 
 def main() -> None:
-    common.log_only_errors()
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("archive")
-    parser.add_argument("data")
-    parser.add_argument("--records", type=int)
+    parser = common.model_parser(__doc__)
     parser.add_argument(
         "--fit", type=Path, metavar="WEIGHTS", help="take `data` as training records"
     )

@@ -1,4 +1,4 @@
-"""Errors that a user can mend. The command line prints them without a traceback."""
+"""Errors that a user can fix. The command line prints them without a traceback."""
 
 import os
 

@@ -178,15 +178,8 @@ class ScoredParts(TypedDict, total=False):
     retrieved: ReadOnly[list[Retrieved]]
 
 
-class StoredLine(TypedDict):
-    """The scored parts of a line that was read from a file."""
+class StoredLine(ScoredParts):
+    """A line that was read from a file."""
 
     id: str
     dataset: NotRequired[str]
-    answer: NotRequired[str]
-    answer_type: NotRequired[str]
-    best_guess: NotRequired[str]
-    confidence: NotRequired[float]
-    supporting_facts: NotRequired[Sequence[Fact]]
-    retrieved: NotRequired[list[Retrieved]]
-    supporting_paragraphs: NotRequired[list[int]]

@@ -1,21 +1,26 @@
-"""Runs the samples of the README and the docs, page by page, with tiny encoders and data.
+"""Runs and checks the samples of the README and the docs, page by page, with tiny encoders and data.
 
 A fence marked `file=NAME` is saved under that name, `bash` and `python` are run; `text` is not.
 """
 
 import importlib
+import io
+import json
 import re
 import shlex
 import shutil
 import subprocess
 import sys
 import tarfile
+from contextlib import redirect_stdout
+from pathlib import Path
 
 import pytest
 from allennlp.common import Params
 from allennlp.common.params import parse_overrides, with_overrides
 
 from mhqa_plugin.retrieval.scorer import write_pooled
+from mhqa_plugin.storage.checksums import verified_files
 from tests.helpers import DATA, ROOT, records, sample, succeed, write_lines
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -104,50 +109,127 @@ def workspace(
     return tmp_path
 
 
-def run_command(line, folder, monkeypatch):
-    words = shlex.split(line, comments=True)
-    if not words or " ".join(words).startswith(INSTALLS):
-        return
-    if words[:3] == ["allennlp", "mhqa", "serve"]:  # tests/serving runs it to its end.
+def written(words, *flags):
+    """What a command wrote to the file that one of these flags names."""
+    named = [words[place + 1] for place, word in enumerate(words) if word in flags]
+    return Path(named[0]).read_text(encoding="utf-8") if named else None
+
+
+def json_lines(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
+def are_predictions(text):
+    lines = json_lines(text)
+    return lines and all(0 <= x["confidence"] <= 1 and x["reasoning"]["nodes"] for x in lines)
+
+
+def has_trained(words):
+    run = Path(words[words.index("-s") + 1])
+    loss = json.loads((run / "metrics.json").read_text())["training_loss"]
+    return (run / "model.tar.gz").is_file() and 0 < loss < 1000
+
+
+# By command, whether its output is sound, from its words and what it printed. With random
+# encoders that is all that can be said; tests/test_ready_models.py checks the README's answer.
+CHECKS = {
+    "train": lambda words, out: has_trained(words),
+    "predict": lambda words, out: are_predictions(written(words, "--output-file") or out),
+    "evaluate": lambda words, out: re.search(r"(?m)^(Answer|accuracy|selection_em) +\d", out),
+    "ask": lambda words, out: re.search(r"(?s)(Evidence|Nearest passages):\n  \S+\.\w+:\d", out),
+    "serve": lambda words, out: out.startswith("Ask at http://"),
+    "index": lambda words, out: re.search(r"has [1-9][\d,]* passages from", out),
+    "passages": lambda words, out: (
+        {bool(x["text"] and x["source"]) for x in json_lines(out)} == {True}
+    ),
+    "cache": lambda words, out: re.search(r"\d MB  (in|deleted from) ", out.splitlines()[-1]),
+    "models": lambda words, out: out.count("## What it is bad at") == 2,
+    "init": lambda words, out: Path(words[-1], "training_configs", "fine_tune.jsonnet").is_file(),
+    "inspect": lambda words, out: (
+        json.loads(out)["records"] > json.loads(out)["counts"]["bad_record"]
+    ),
+    "explain": lambda words, out: (
+        'class="verdict"' in (written(words, "-o") or Path("report.html").read_text())
+    ),
+    "save": lambda words, out: verified_files(Path(words[words.index("-o") + 1])),
+    "fit-selector": lambda words, out: len(json.loads(written(words, "-o"))) > 4,
+    "fit-retriever": lambda words, out: json.loads(written(words, "-o"))["output.weight"],
+    "queries": lambda words, out: json_lines(written(words, "-o"))[0]["candidates"],
+    "score": lambda words, out: 0 <= json.loads(out)["f1"] <= 1,
+    "export": lambda words, out: len(json.loads(Path(words[-1]).read_text())["answer"]) == 4,
+    "merge": lambda words, out: (
+        [x["id"] for x in json_lines(written(words, "-o"))] == [r["_id"] for r in records()[:4]]
+    ),
+    "analyze": lambda words, out: json.loads(written(words, "-o") or out)["questions"] > 0,
+    "compare": lambda words, out: re.search(r'\(-?\d.* to -?\d.*\) \||"difference"', out),
+    "sweep": lambda words, out: re.search(r"\(-?\d.* to -?\d.*\) \|", out),
+}
+
+
+def run_allennlp(words, monkeypatch):
+    command = words[1] if words[0] == "mhqa" else words[0]
+    if command == "serve":  # tests/serving runs it to its end.
         monkeypatch.setattr("uvicorn.Server.run", lambda *_: None)
-        succeed(*words[1:], "--port", 0)
-    elif words[2:3] == ["benchmarks.serving"]:  # Its server is a process, with no stand-ins.
-        smaller = ["runs/multi-hop", *words[4:6], "--requests", "20"]
-        monkeypatch.setattr(sys, "argv", [words[2], *smaller])
-        importlib.import_module(words[2]).main()
-    elif words[0] == "make":
+        words = [*words, "--port", "0"]
+    elif command == "train" and "--recover" not in words:
+        shutil.rmtree(words[words.index("-s") + 1], ignore_errors=True)
+    out = succeed(*words).out
+    assert CHECKS[command](words, out), f"{words} printed {out[-2000:]}"
+
+
+def run_benchmark(module, arguments, monkeypatch):
+    if module == "benchmarks.serving":  # Its server is a process, with no stand-ins.
+        arguments = ["runs/multi-hop", *arguments[1:3], "--requests", "20"]
+    monkeypatch.setattr(sys, "argv", [module, *arguments, *SMALLER.get(module, [])])
+    with redirect_stdout(io.StringIO()) as out:
+        importlib.import_module(module).main()
+    assert re.search(r"\d", out.getvalue()) and not re.search(r"\bnan\b", out.getvalue()), module
+
+
+def run_command(words, monkeypatch):
+    if words[0] == "make":
         plan = ["make", "--dry-run", "--always-make", "MHQA_DATA=.", words[1]]
         recipe = subprocess.run(plan, cwd=ROOT, capture_output=True, text=True, check=True).stdout
-        commands = re.findall(r"\.venv/bin/(allennlp .*)", recipe)
+        commands = re.findall(r"\.venv/bin/allennlp (.*)", recipe)
         assert commands
         for command in commands:
-            # Only a checkpoint on a hub can be pinned, as in tests/stored.
+            # Only a checkpoint on a hub can be pinned, as in tests/storage.
             command = command.replace("--recover", "--force").replace("--adapters", "")
-            run_command(command, folder, monkeypatch)
+            run_allennlp(shlex.split(command), monkeypatch)
     elif words[:2] == ["python", "-m"]:
-        monkeypatch.setattr(sys, "argv", [*words[2:], *SMALLER.get(words[2], [])])
-        importlib.import_module(words[2]).main()
+        run_benchmark(words[2], words[3:], monkeypatch)
     else:
         assert words[0] == "allennlp"
-        if words[1] == "train" and "--recover" not in words:
-            shutil.rmtree(folder / words[words.index("-s") + 1], ignore_errors=True)
-        succeed(*words[1:])
+        run_allennlp(words[1:], monkeypatch)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def samples_of(page):
+    """Each as its kind, its text or words, and the name of a file."""
+    for language, name, body in FENCE.findall(page.read_text(encoding="utf-8")):
+        if name or language == "python":
+            yield "file" if name else "python", body, name
+        elif language == "bash":
+            lines = (shlex.split(x, comments=True) for x in body.replace("\\\n", " ").splitlines())
+            yield from (
+                ("bash", x, "") for x in lines if x and not " ".join(x).startswith(INSTALLS)
+            )
+        else:
+            assert language == "text", f"Mark a fence of {page} bash, python, text or file=NAME."
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if any(samples_of(p))], ids=lambda p: p.name)
 def test_samples_run(page, workspace, monkeypatch):
     namespace = {}
-    for language, name, body in FENCE.findall(page.read_text(encoding="utf-8")):
-        if name:
+    for kind, body, name in samples_of(page):
+        if kind == "file":
             (workspace / name).parent.mkdir(exist_ok=True)
             (workspace / name).write_text(body, encoding="utf-8")
-        elif language == "python":
-            exec(body, namespace)
-        elif language == "bash":
-            for line in body.replace("\\\n", " ").splitlines():
-                run_command(line, workspace, monkeypatch)
+        elif kind == "python":
+            with redirect_stdout(io.StringIO()) as out:
+                exec(body, namespace)
+            assert len(out.getvalue().splitlines()) >= body.count("print(") > 0
         else:
-            assert language == "text", "Mark this fence bash, python, text or file=NAME."
+            run_command(body, monkeypatch)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

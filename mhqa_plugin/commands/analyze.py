@@ -5,7 +5,6 @@ from argparse import ArgumentParser, Namespace
 from allennlp.common import Tqdm
 from more_itertools import chunked
 
-from mhqa_plugin.commands.common import write_json
 from mhqa_plugin.commands.loading import (
     add_model_options,
     load_predictor,
@@ -15,6 +14,7 @@ from mhqa_plugin.commands.loading import (
 from mhqa_plugin.commands.outputs import OutputFile, guard_outputs
 from mhqa_plugin.dataset_readers.base import SELECTION_BLOCK
 from mhqa_plugin.explain.analysis import AnswerAnalysis, GraphAnalysis
+from mhqa_plugin.storage.atomic import write_json
 
 
 def configure(parser: ArgumentParser) -> None:

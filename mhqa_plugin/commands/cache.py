@@ -11,8 +11,7 @@ from typing import NamedTuple
 from mhqa_plugin.corpus.documents.listing import is_index
 from mhqa_plugin.corpus.index.corpora import CacheEntry, cache_entries
 from mhqa_plugin.corpus.text import printable
-from mhqa_plugin.storage import graph_cache
-from mhqa_plugin.storage.cache import PREPROCESSING, cache_root, make_private, size_of
+from mhqa_plugin.storage import cache
 
 
 class _Item(NamedTuple):
@@ -39,19 +38,21 @@ def _items(folders: list[str]) -> Iterator[_Item]:
             yield _Item(kind, entry.folder, _subject(entry), partial(entry.delete, wait=True))
     if folders:
         return
-    for path in graph_cache.entries():
-        yield _Item("ONNX model", path, graph_cache.label_of(path), partial(shutil.rmtree, path))
-    for path in sorted(cache_root().glob(f"{PREPROCESSING}*")):
+    for path in cache.onnx_entries():
+        yield _Item("ONNX model", path, cache.onnx_label(path), partial(shutil.rmtree, path))
+    for path in sorted(cache.cache_root().glob(f"{cache.PREPROCESSING}*")):
         yield _Item("preprocessing", path, "training and evaluation data", path.unlink)
 
 
 def run(args: Namespace) -> None:
     with suppress(OSError):
-        make_private(cache_root().resolve())
+        cache.make_private(cache.cache_root().resolve())
     total = 0
     for item in list(_items(args.folders)):
-        total += (size := size_of(item.path))
+        total += (size := cache.size_of(item.path))
         if args.clear:
             item.delete()
         print(printable(f"{size / 10**6:10,.2f} MB  {item.kind:<14}  {item.subject}"))
-    print(f"{total / 10**6:10,.2f} MB  {'deleted from' if args.clear else 'in'} {cache_root()}")
+    print(
+        f"{total / 10**6:10,.2f} MB  {'deleted from' if args.clear else 'in'} {cache.cache_root()}"
+    )

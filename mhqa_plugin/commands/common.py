@@ -1,6 +1,5 @@
 """What the commands share: short errors, quiet logs and output."""
 
-import json
 import logging
 import os
 import sys
@@ -13,14 +12,13 @@ from mhqa_plugin.commands.outputs import guard_outputs
 from mhqa_plugin.corpus.text import printable
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.prediction import Outcome
-from mhqa_plugin.storage.atomic import replacing
 
 logger = logging.getLogger(__name__)
 
 Command = Callable[[Namespace], Any]
 
 
-def _can_be_mended(error: Exception) -> bool:
+def _is_users_to_fix(error: Exception) -> bool:
     # Some commands never import AllenNLP.
     of_config = getattr(sys.modules.get("allennlp.common.checks"), "ConfigurationError", ())
     return isinstance(error, (InputError, OSError, of_config))
@@ -41,7 +39,7 @@ def with_short_errors(command: Command) -> Command:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             sys.exit(1)
         except Exception as error:
-            if os.environ.get("ALLENNLP_DEBUG") or not _can_be_mended(error):
+            if os.environ.get("ALLENNLP_DEBUG") or not _is_users_to_fix(error):
                 raise
             print(f"\nerror: {error}", file=sys.stderr)
             sys.exit(1)
@@ -53,14 +51,6 @@ def quieten_logs() -> None:
     """AllenNLP logs each config value as it loads an archive. ALLENNLP_LOG_LEVEL brings it back."""
     if not os.environ.keys() & {"ALLENNLP_LOG_LEVEL", "ALLENNLP_DEBUG"}:
         logging.getLogger().setLevel(logging.WARNING)
-
-
-def write_json(value: Any, path: str | None = None) -> None:
-    if path is None:
-        print(json.dumps(value, indent=2))
-        return
-    with replacing(path) as stream:
-        print(json.dumps(value, indent=2), file=stream)
 
 
 def add_ignore_options(parser: ArgumentParser) -> None:
@@ -85,7 +75,7 @@ def ignore_options(args: Namespace) -> dict[str, Any]:
     return given | ({} if args.ignore else {"ignore": False})
 
 
-def report_faults(faults: Mapping[str, str]) -> None:
+def report_faults(faults: Mapping[str, object]) -> None:
     for name, fault in faults.items():
         print(printable(f"{name}: {fault}."), file=sys.stderr)
 

@@ -2,10 +2,10 @@
 
 from argparse import ArgumentParser, Namespace
 
-from mhqa_plugin.commands.common import write_json
 from mhqa_plugin.commands.score import read_gold, score_file
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.scoring.bootstrap import comparison_table, paired_differences
+from mhqa_plugin.storage.atomic import write_json
 
 
 def configure(parser: ArgumentParser) -> None:

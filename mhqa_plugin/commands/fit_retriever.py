@@ -1,12 +1,11 @@
 """Fit the breadth-first retriever's scorer on labelled training records."""
 
-import json
 from argparse import ArgumentParser, Namespace
 
 from mhqa_plugin.commands.outputs import OutputFile
 from mhqa_plugin.records import read_questions
 from mhqa_plugin.retrieval.scorer import cases_of, fit_scorer
-from mhqa_plugin.storage.atomic import replacing
+from mhqa_plugin.storage.atomic import write_json
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -18,5 +17,4 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     weights = fit_scorer(list(cases_of(list(read_questions(args.data)))))
-    with replacing(args.output) as stream:
-        print(json.dumps(weights), file=stream)
+    write_json(weights, args.output, indent=None)

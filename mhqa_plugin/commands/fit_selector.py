@@ -4,11 +4,11 @@ from argparse import ArgumentParser, Namespace
 
 from allennlp.common import Tqdm
 
-from mhqa_plugin.commands.common import write_json
 from mhqa_plugin.commands.outputs import OutputFile
 from mhqa_plugin.records import read_questions
 from mhqa_plugin.records.derived import Deriver
 from mhqa_plugin.selection.fitting import fit_beam_weights, fit_pair_weights
+from mhqa_plugin.storage.atomic import write_json
 
 
 def configure(parser: ArgumentParser) -> None:

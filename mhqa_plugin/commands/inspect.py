@@ -2,9 +2,9 @@
 
 from argparse import ArgumentParser, Namespace
 
-from mhqa_plugin.commands.common import write_json
 from mhqa_plugin.commands.loading import read_config, reader_of_config
 from mhqa_plugin.explain.inspection import inspect_file
+from mhqa_plugin.storage.atomic import write_json
 
 
 def configure(parser: ArgumentParser) -> None:

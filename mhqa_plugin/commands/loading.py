@@ -1,18 +1,24 @@
 """Opens the configs and archives that a command names, with short errors."""
 
+import json
+import os
+import re
 from argparse import ArgumentParser, Namespace
+from difflib import get_close_matches
 from functools import partial
+from pathlib import Path
 
+from _jsonnet import evaluate_snippet
 from allennlp.common import Params
 from allennlp.common.checks import ConfigurationError, check_for_gpu
-from allennlp.common.params import parse_overrides
+from allennlp.common.params import _environment_variables, parse_overrides
 from allennlp.data import DatasetReader
 from allennlp.models.archival import Archive
 
 from mhqa_plugin.api import predictor_of
 from mhqa_plugin.commands.common import add_ignore_options, ignore_options
+from mhqa_plugin.commands.init import templates
 from mhqa_plugin.commands.outputs import guard_outputs
-from mhqa_plugin.commands.settings import check_settings
 from mhqa_plugin.corpus.documents.listing import require_sources
 from mhqa_plugin.dataset_readers import QuestionReader
 from mhqa_plugin.errors import InputError
@@ -22,10 +28,31 @@ from mhqa_plugin.storage.loading import LoadOptions, StoredModel
 from mhqa_plugin.storage.members import READERS, Config
 
 
+def _evaluated(path: str, expression: str) -> str:
+    source = f"local config = import {json.dumps(os.path.abspath(path))}; {expression}"
+    return evaluate_snippet("", source, ext_vars=_environment_variables())
+
+
+def _check_settings(path: str) -> None:
+    """Finds a misspelt setting, which jsonnet would take as a new field that nothing reads."""
+    if Path(path).suffix != ".jsonnet" or not os.path.isfile(path):
+        return
+    texts = (file.read_text("utf-8") for file in templates().glob("training_configs/**/*sonnet"))
+    known = {name for text in texts for name in re.findall(r"(\w+)::", text)}
+    hidden = _evaluated(path, "std.setDiff(std.objectFieldsAll(config), std.objectFields(config))")
+    for name in sorted(set(json.loads(hidden)) - known):
+        if near := get_close_matches(name, known, 1, cutoff=0.8):
+            try:
+                _evaluated(path, f"config + {{ {json.dumps(name)}:: error 'It is read.' }}")
+            except RuntimeError:
+                continue
+            raise ConfigurationError(f"Nothing reads the setting {name}. Did you mean {near[0]}?")
+
+
 def read_config(path: str, overrides: str) -> Params:
     try:
         config = Params.from_file(path, overrides)
-        check_settings(path)
+        _check_settings(path)
         return config
     except (RuntimeError, ValueError) as error:  # From jsonnet, or an override of an unknown key.
         raise ConfigurationError(f"{path} with its overrides is not valid: {error}") from error

@@ -11,7 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from mhqa_plugin.commands.common import quieten_logs, with_short_errors
-from mhqa_plugin.compat.lean_start import start_lean
+from mhqa_plugin.compat.hooks import start_lean
 
 SUMMARY = "Multi-hop question answering: ask, set up, inspect, explain and score."
 # People wait for these, which need no model or only answer with one.

@@ -21,8 +21,8 @@ from mhqa_plugin.corpus.documents.listing import is_index, would_take_in
 from mhqa_plugin.corpus.documents.passage_files import is_passage_record
 from mhqa_plugin.corpus.files import file_values
 from mhqa_plugin.errors import InputError
+from mhqa_plugin.records.datasets import single_records
 from mhqa_plugin.records.layouts import QUESTION_KEYS
-from mhqa_plugin.records.nesting import single_records
 from mhqa_plugin.storage.atomic import is_stream
 from mhqa_plugin.storage.cache import cache_root
 from mhqa_plugin.storage.members import is_model_part, paths_in

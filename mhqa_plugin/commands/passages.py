@@ -19,7 +19,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def _report(name: str, fault: object) -> None:
-    report_faults({name: str(fault)})
+    report_faults({name: fault})
 
 
 def run(args: Namespace) -> None:

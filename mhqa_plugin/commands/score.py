@@ -5,7 +5,6 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from itertools import starmap
 
-from mhqa_plugin.commands.common import write_json
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.prediction import ScoredParts
 from mhqa_plugin.records import Question, read_entries
@@ -15,6 +14,7 @@ from mhqa_plugin.scoring import mean_scores, score_question
 from mhqa_plugin.scoring.abstention import abstention_scores, verdict_of
 from mhqa_plugin.scoring.predictions import paired, read_predictions
 from mhqa_plugin.scoring.selection import score_retrieval
+from mhqa_plugin.storage.atomic import write_json
 
 logger = logging.getLogger(__name__)
 

@@ -16,7 +16,7 @@ from mhqa_plugin.commands.common import quieten_logs
 from mhqa_plugin.commands.loading import read_config
 from mhqa_plugin.commands.outputs import OutputFolder, guard_outputs
 from mhqa_plugin.commands.score import read_gold, score_file
-from mhqa_plugin.commands.train import check_folder_name
+from mhqa_plugin.commands.train import check_folder_name, seeded
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.modules.device import chosen_device
 from mhqa_plugin.scoring.bootstrap import comparison_table
@@ -52,11 +52,7 @@ def _config(base: str, addition: str, seed: int, overrides: str) -> Params:
         source = f"(import {json.dumps(str(Path(base).resolve()))}) + ({addition}\n)"
         path.write_text(source, encoding="utf-8")
         config = read_config(str(path), overrides)
-    for name in ("random_seed", "numpy_seed", "pytorch_seed"):
-        config[name] = seed
-    if config.get("data_loader", {}).get("type") == "mhqa":
-        config["data_loader"]["seed"] = seed
-    return config
+    return Params(config.params | seeded(config.params, seed))
 
 
 def _check_unchanged(config: Params, folder: Path) -> None:

@@ -15,6 +15,7 @@ from mhqa_plugin.commands.common import with_short_errors
 from mhqa_plugin.commands.loading import read_config
 from mhqa_plugin.commands.outputs import OutputFolder, declare, guard_outputs
 from mhqa_plugin.errors import InputError
+from mhqa_plugin.storage.members import Config
 from mhqa_plugin.storage.runs import replacing_run
 from mhqa_plugin.storage.sources import resolve
 
@@ -39,7 +40,9 @@ def check_folder_name(name: str) -> None:
 def _train(args: Namespace) -> None:
     config = read_config(args.param_path, args.overrides).as_dict(quiet=True)
     if args.seed is not None:
-        args.overrides = _with_seed(args.overrides, config, args.seed)
+        seeds, given = seeded(config, args.seed), parse_overrides(args.overrides)
+        others = {key: value for key, value in given.items() if key.partition(".")[0] not in seeds}
+        args.overrides = json.dumps(others | seeds)
     elif config.get("data_loader", {}).get("seed") not in (None, config.get("random_seed")):
         logger.warning("data_loader.seed is not random_seed. --seed sets all the seeds at once.")
     if config.get("trainer", {}).get("num_epochs", 1) < 1:
@@ -57,10 +60,8 @@ def _train(args: Namespace) -> None:
             raise InputError(message) if kind.startswith("mhqa_plugin.") else error from None
 
 
-def _with_seed(overrides: str, config: dict[str, Any], seed: int) -> str:
-    given = parse_overrides(overrides)
-    given |= dict.fromkeys(("random_seed", "numpy_seed", "pytorch_seed"), seed)
-    if config.get("data_loader", {}).get("type") == "mhqa":
-        given = {key: value for key, value in given.items() if not key.startswith("data_loader.")}
-        given["data_loader"] = config["data_loader"] | {"seed": seed}
-    return json.dumps(given)
+def seeded(config: Config, seed: int) -> Config:
+    """The parts of a config that hold its seeds."""
+    loader = config.get("data_loader", {})
+    own = {"data_loader": loader | {"seed": seed}} if loader.get("type") == "mhqa" else {}
+    return dict.fromkeys(("random_seed", "numpy_seed", "pytorch_seed"), seed) | own

@@ -6,7 +6,7 @@ AllenNLP: each patch runs when the module that it fixes is imported.
 
 from importlib import metadata
 
-from mhqa_plugin.compat import archives, framework, hooks, pretrained, training  # noqa: F401
+from mhqa_plugin.compat import archives, framework, hooks, pretrained, training
 
 
 def refuse_separate_allennlp() -> None:

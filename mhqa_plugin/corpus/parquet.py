@@ -8,11 +8,7 @@ from typing import Any
 import pyarrow
 from pyarrow import compute, parquet
 
-from mhqa_plugin.corpus.limits import (
-    MAX_PARQUET_BYTES,
-    MAX_PARQUET_RATIO,
-    MAX_RECORD_CHARACTERS,
-)
+from mhqa_plugin.corpus.limits import MAX_PARQUET_BYTES, MAX_PARQUET_RATIO, MAX_RECORD_CHARACTERS
 from mhqa_plugin.errors import InputError, RecordError
 
 _ROWS = 256

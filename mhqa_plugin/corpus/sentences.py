@@ -53,7 +53,7 @@ _LONGEST = 1000
 
 
 def layout_ends(text: str) -> Iterator[int]:
-    """Where a line ends that the next one does not continue, less its trailing white space."""
+    """Where a line ends that the next one does not continue, without trailing white space."""
     run: list[re.Match[str]] = []
     for line in _LINE.finditer(_OTHER_SPACE.sub(" ", text)):
         if not line[0].strip():

@@ -4,14 +4,3 @@ from mhqa_plugin.dataset_readers.base import Example, QuestionReader
 from mhqa_plugin.dataset_readers.multi_hop import MultiHopReader
 from mhqa_plugin.dataset_readers.spans import HotpotReader, MusiqueReader, TwoWikiReader
 from mhqa_plugin.dataset_readers.wikihop import MentionReader, WikiHopReader
-
-__all__ = [
-    "Example",
-    "HotpotReader",
-    "MentionReader",
-    "MultiHopReader",
-    "MusiqueReader",
-    "QuestionReader",
-    "TwoWikiReader",
-    "WikiHopReader",
-]

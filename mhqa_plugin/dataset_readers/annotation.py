@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from mhqa_plugin.corpus.sentences import is_doubtful_end, sentence_ends
 from mhqa_plugin.corpus.text import bare_title, content_words, coverage, plain_spaces, unbroken
-from mhqa_plugin.dataset_readers.tokenizer import OffsetTokenizer, Pieces
+from mhqa_plugin.dataset_readers.tokenizer import OffsetTokenizer, Wordpieces
 from mhqa_plugin.graphs import EntityRecognizer, Mention, NodeMention
 from mhqa_plugin.graphs.recognizer import NameMatcher, entity_key, merge_mentions
 from mhqa_plugin.records import Question
 from mhqa_plugin.records.wording import asking_part
-from mhqa_plugin.storage.result_cache import ResultCache
+from mhqa_plugin.storage.cache import ResultCache
 
 MAX_TITLE_TOKENS = 32
 _ENTITY_OR_LETTER = re.compile(r"&#?\w{1,32};?|.", re.DOTALL)
@@ -23,7 +23,7 @@ class Sentence(NamedTuple):
 
     number: int
     text: str
-    pieces: Pieces
+    pieces: Wordpieces
     mentions: tuple[NodeMention, ...]
     # Whether it may be the rest of the sentence before it.
     continues: bool = False
@@ -62,7 +62,7 @@ class Document(NamedTuple):
     title_key: str
     sentences: list[Sentence]
     # The heading's tokens with their ranges in the title as given, if an answer may lie there.
-    title: Pieces | None = None
+    title: Wordpieces | None = None
 
     @property
     def num_tokens(self) -> int:
@@ -115,7 +115,7 @@ class Annotator:
                 )
         return asked, documents
 
-    def _title(self, title: str) -> Pieces:
+    def _title(self, title: str) -> Wordpieces:
         """HotpotQA's titles have HTML entities. The colon that follows covers no text."""
         shown = unescape(title)
         (pieces,) = self._tokenizer.tokenize([f"{shown}:"])
@@ -123,7 +123,7 @@ class Annotator:
         parts = _ENTITY_OR_LETTER.finditer(title)
         origins = [part.start() for part in parts for _ in unescape(part[0])]
         origins += [len(title)] * (len(shown) + 2 - len(origins))
-        return Pieces(ids, [origins[at] for at in starts], [origins[at] for at in ends])
+        return Wordpieces(ids, [origins[at] for at in starts], [origins[at] for at in ends])
 
     def _sentences(
         self, texts: list[str], matcher: NameMatcher, leading_space: bool = True

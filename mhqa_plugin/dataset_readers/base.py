@@ -17,7 +17,7 @@ from mhqa_plugin.records.reading import Entry, InMemory, require_labels, without
 from mhqa_plugin.retrieval import Retriever
 from mhqa_plugin.retrieval.retriever import Corpus, retriever_over
 from mhqa_plugin.selection import ParagraphSelector, Selection
-from mhqa_plugin.storage.result_cache import ResultCache
+from mhqa_plugin.storage.cache import ResultCache
 from mhqa_plugin.storage.sources import Source
 
 SELECTION_BLOCK = 32
@@ -54,11 +54,11 @@ class QuestionReader(DatasetReader):
         model_name: str,
         selector: ParagraphSelector,
         skip_bad_records: bool = False,
-        **kwargs: Any,
+        max_instances: int | None = None,
+        serialization_dir: str | None = None,
     ) -> None:
-        super().__init__(
-            manual_distributed_sharding=True, manual_multiprocess_sharding=True, **kwargs
-        )
+        manual = {"manual_distributed_sharding": True, "manual_multiprocess_sharding": True}
+        super().__init__(max_instances, serialization_dir=serialization_dir, **manual)
         self.tokenizer = OffsetTokenizer(model_name, self.serialization_dir)
         self.selector = selector
         self.cache = ResultCache()

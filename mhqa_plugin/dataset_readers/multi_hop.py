@@ -1,4 +1,4 @@
-"""The reader for a model that weighs a chain of paragraphs against its rivals."""
+"""The reader for a model that weighs a chain of paragraphs against its distractors."""
 
 from dataclasses import replace
 from random import Random
@@ -10,12 +10,12 @@ from allennlp.data import DatasetReader, Instance
 
 from mhqa_plugin.dataset_readers.base import Example
 from mhqa_plugin.dataset_readers.pruning import (
+    SentenceScorer,
     are_articles,
     likely_evidence,
     pruned,
     without_unlikely,
 )
-from mhqa_plugin.dataset_readers.pruning.sentence_scorer import SentenceScorer
 from mhqa_plugin.dataset_readers.sequence import Reading, TokenSequence
 from mhqa_plugin.dataset_readers.span_labels import chain_labels
 from mhqa_plugin.dataset_readers.spans import HotpotReader, SpanExample
@@ -25,7 +25,7 @@ from mhqa_plugin.records import Question
 from mhqa_plugin.selection import BeamSelector, ParagraphSelector, Selection
 from mhqa_plugin.selection.selector import UNKNOWN_FIT
 
-_CHANCE_OF_MISSED = 0.2
+_PROBABILITY_OF_MISSED = 0.2
 
 
 @DatasetReader.register("multi_hop")
@@ -88,13 +88,13 @@ class MultiHopReader(HotpotReader):
             return example
         assert isinstance(example, SpanExample)
         asked, documents = example.asked, example.documents
-        chances = selection.probability_by_paragraph()
+        probs = selection.probability_by_paragraph()
         is_usual = training or are_articles(question, documents)
         if is_usual and self._scorer and not training:
             nodes = TokenSequence(self.tokenizer, asked, documents, (), self._title_entities).nodes
-            kept = likely_evidence(documents, self._scorer(nodes, chances), self._keep_evidence)
+            kept = likely_evidence(documents, self._scorer(nodes, probs), self._keep_evidence)
         else:  # Other text seldom opens with what matters, so it keeps more.
-            kept = pruned(asked, documents, chances, most if is_usual else 2 * most)
+            kept = pruned(asked, documents, probs, most if is_usual else 2 * most)
         saved = sum(d.num_tokens for d in example.documents) - sum(d.num_tokens for d in kept)
         return replace(example, documents=kept, num_tokens=example.num_tokens - saved)
 
@@ -118,10 +118,10 @@ class MultiHopReader(HotpotReader):
         return Instance({"text": text, "labels": labels, **reading.graph_fields()})
 
     def _selection_arrays(self, selection: Selection, shown: list[int]) -> dict[str, np.ndarray]:
-        chances, (pair_score, coverage) = selection.probability_by_paragraph(), selection.fit
+        probs, (pair_score, coverage) = selection.probability_by_paragraph(), selection.fit
         fit = pair_score if self._pair_fit else UNKNOWN_FIT[0], coverage
         return {
-            "chances": np.array([chances[index] for index in shown], dtype=np.float32),
+            "chances": np.array([probs[index] for index in shown], dtype=np.float32),
             "chain_fit": np.array(fit, dtype=np.float32),
         }
 
@@ -130,7 +130,5 @@ def _also_reading(selection: Selection, index: int) -> Selection:
     if index in selection.read:
         return selection
     ranking = tuple(dict.fromkeys([*selection.read, index, *selection.ranking]))
-    probabilities = (*selection.probability_by_paragraph().values(), _CHANCE_OF_MISSED)
-    return selection._replace(
-        ranking=ranking, num_read=selection.num_read + 1, probabilities=probabilities
-    )
+    probs = (*selection.probability_by_paragraph().values(), _PROBABILITY_OF_MISSED)
+    return selection._replace(ranking=ranking, num_read=selection.num_read + 1, probabilities=probs)

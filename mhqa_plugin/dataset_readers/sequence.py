@@ -10,7 +10,7 @@ from allennlp.data.fields import MetadataField
 
 from mhqa_plugin.dataset_readers.annotation import Document, Sentence
 from mhqa_plugin.dataset_readers.fields import ArraysField
-from mhqa_plugin.dataset_readers.tokenizer import OffsetTokenizer, Pieces
+from mhqa_plugin.dataset_readers.tokenizer import OffsetTokenizer, Wordpieces
 from mhqa_plugin.graphs import Graph, Node, NodeMention
 from mhqa_plugin.records import Question
 from mhqa_plugin.selection import Selection
@@ -94,7 +94,7 @@ class TokenSequence:
         self.node_to_paragraph: list[int] = []
         self.candidate_spans: list[range] = []
         # For the node that follows a title where answers may lie: its pieces and first position.
-        self.titles: dict[int, tuple[Pieces, int]] = {}
+        self.titles: dict[int, tuple[Wordpieces, int]] = {}
 
         self._extend(tokenizer.opening, 0)
         if candidates:

@@ -9,7 +9,7 @@ import numpy as np
 
 from mhqa_plugin.dataset_readers.fields import ArraysField
 from mhqa_plugin.dataset_readers.sequence import TokenSequence
-from mhqa_plugin.dataset_readers.tokenizer import Pieces
+from mhqa_plugin.dataset_readers.tokenizer import Wordpieces
 from mhqa_plugin.records import Labels, Question
 from mhqa_plugin.records.matching import find_answer
 
@@ -22,7 +22,7 @@ class _Stretch(NamedTuple):
 
     paragraph: int
     text: str
-    pieces: Pieces
+    pieces: Wordpieces
     is_title: bool
 
 
@@ -36,12 +36,14 @@ def answer_type(question: Question) -> int:
 def _stretches(question: Question, passage: TokenSequence) -> Iterator[_Stretch]:
     numbers = range(1, len(passage.nodes))
     for index, nodes in groupby(numbers, lambda node: passage.nodes[node].paragraph):
-        paragraph, whole = question.paragraphs[index], Pieces([], [], [])
+        paragraph, whole = question.paragraphs[index], Wordpieces([], [], [])
         for node in nodes:
             if node in passage.titles:
                 (ids, starts, ends), base = passage.titles[node]
                 positions = list(range(base, base + len(ids)))
-                yield _Stretch(index, paragraph.title or "", Pieces(positions, starts, ends), True)
+                yield _Stretch(
+                    index, paragraph.title or "", Wordpieces(positions, starts, ends), True
+                )
             sentence, base = passage.sentences[node], passage.first_tokens[node]
             offset = paragraph.sentence_spans[sentence.number][0]
             whole.ids.extend(range(base, base + len(sentence.pieces.ids)))

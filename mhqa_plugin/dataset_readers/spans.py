@@ -84,13 +84,8 @@ class HotpotReader(QuestionReader):
             raise ConfigurationError(
                 "max_tokens must be at least 32, and max_sentences and max_windows at least 1."
             )
-        super().__init__(
-            model_name,
-            selector or PairSelector(self.chain_length, self.dataset, serialization_dir),
-            skip_bad_records,
-            max_instances=max_instances,
-            serialization_dir=serialization_dir,
-        )
+        selector = selector or PairSelector(self.chain_length, self.dataset, serialization_dir)
+        super().__init__(model_name, selector, skip_bad_records, max_instances, serialization_dir)
         self._annotator = Annotator(self.tokenizer, recognizer or RuleRecognizer(), self.cache)
         self._graph = graph or SentenceGraphBuilder()
         self._training_context = training_context

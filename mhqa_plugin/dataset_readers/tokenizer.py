@@ -13,7 +13,7 @@ from typing import NamedTuple
 from tokenizers import Tokenizer
 
 from mhqa_plugin.corpus.text import ACCENTS, plain_spaces, unbroken
-from mhqa_plugin.errors import InputError
+from mhqa_plugin.errors import InputError, first_line
 from mhqa_plugin.storage.bundle import bundled, encoder_folder
 
 logger = logging.getLogger(__name__)
@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 _CLUSTER = re.compile(rf" +|.[{ACCENTS}]*")
 
 
-class Pieces(NamedTuple):
+class Wordpieces(NamedTuple):
     ids: list[int]
     # Character ranges in the text as given, without white space. A blank token's is empty.
     starts: list[int]
@@ -31,8 +31,8 @@ class Pieces(NamedTuple):
         """The tokens that overlap a character range, the end excluded."""
         return bisect_right(self.ends, start), bisect_left(self.starts, end)
 
-    def part(self, first: int, stop: int) -> "Pieces":
-        return Pieces(*(column[first:stop] for column in self))
+    def part(self, first: int, stop: int) -> "Wordpieces":
+        return Wordpieces(*(column[first:stop] for column in self))
 
 
 class OffsetTokenizer:
@@ -45,7 +45,7 @@ class OffsetTokenizer:
             except (OSError, ValueError) as error:
                 raise InputError(
                     f"The encoder {model_name!r} is neither a folder nor a model that could be "
-                    f"fetched from huggingface.co: {str(error).splitlines()[0]}"
+                    f"fetched from huggingface.co: {first_line(error)}"
                 ) from error
             tokenizer.backend_tokenizer.save(str(folder / "tokenizer.json"), pretty=False)
 
@@ -81,17 +81,17 @@ class OffsetTokenizer:
             state["added_tokens"] = [token for token in state["added_tokens"] if token["id"] < size]
             self._backend = Tokenizer.from_str(json.dumps(state))
 
-    def tokenize(self, texts: Sequence[str], leading_space: bool = True) -> list[Pieces]:
+    def tokenize(self, texts: Sequence[str], leading_space: bool = True) -> list[Wordpieces]:
         """Neither the layout of a text nor the encoding of its accents changes a token."""
         # `</s>` in a user's text is text. Set here, since pickling drops the switch.
         self._backend.encode_special_tokens = True
         return [self._tokenize(text, leading_space) for text in texts]
 
-    def _tokenize(self, text: str, leading_space: bool) -> Pieces:
+    def _tokenize(self, text: str, leading_space: bool) -> Wordpieces:
         whole, origins = unbroken(text)
         seen, firsts, stops = _tidied(plain_spaces(whole))
         if not seen:
-            return Pieces([], [], [])
+            return Wordpieces([], [], [])
         if len(whole) < len(text):
             firsts, stops = [origins[at] for at in firsts], [origins[at - 1] + 1 for at in stops]
         if leading_space:
@@ -102,7 +102,7 @@ class OffsetTokenizer:
         spans = [(a + 1, b) if a < b and seen[a] == " " else (a, b) for a, b in encoding.offsets]
         starts = [firsts[start] for start, _ in spans]
         ends = [stops[end - 1] if start < end else firsts[start] for start, end in spans]
-        return Pieces(encoding.ids, starts, ends)
+        return Wordpieces(encoding.ids, starts, ends)
 
 
 def _tidied(text: str) -> tuple[str, Sequence[int], Sequence[int]]:

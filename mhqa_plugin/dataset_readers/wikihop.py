@@ -61,11 +61,7 @@ class WikiHopReader(QuestionReader):
         if max_tokens < 32:
             raise ConfigurationError(f"max_tokens must be at least 32, not {max_tokens}.")
         super().__init__(
-            model_name,
-            AllSelector(),
-            skip_bad_records,
-            max_instances=max_instances,
-            serialization_dir=serialization_dir,
+            model_name, AllSelector(), skip_bad_records, max_instances, serialization_dir
         )
         self._annotator = Annotator(self.tokenizer, recognizer or RuleRecognizer(), self.cache)
         self._graph = graph or SentenceGraphBuilder(link_lone_question=True)

@@ -88,8 +88,6 @@ def layers_of(graph: Graph) -> dict[str, list[np.ndarray]]:
 class GraphAnalysis:
     """The BFR-Graph paper's Tables 6 and 8. They depend on graphs alone, and need no model."""
 
-    """Add each question's Reading, then ask for the report."""
-
     def __init__(self) -> None:
         self._depths: Counter[int] = Counter()
         self._rows: dict[str, list[dict[str, float]]] = defaultdict(list)

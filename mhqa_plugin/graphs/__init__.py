@@ -6,16 +6,4 @@ from mhqa_plugin.graphs.link_graph import LinkGraphBuilder
 from mhqa_plugin.graphs.recognizer import EntityRecognizer, Mention, RuleRecognizer, SpacyRecognizer
 from mhqa_plugin.graphs.sentence_graph import SentenceGraphBuilder
 
-__all__ = [
-    "EntityGraphBuilder",
-    "EntityRecognizer",
-    "Graph",
-    "GraphBuilder",
-    "LinkGraphBuilder",
-    "Mention",
-    "Node",
-    "NodeMention",
-    "RuleRecognizer",
-    "SentenceGraphBuilder",
-    "SpacyRecognizer",
-]
+__all__ = ["EntityRecognizer", "Graph", "GraphBuilder", "Mention", "Node"]

@@ -110,12 +110,12 @@ class SpacyRecognizer(EntityRecognizer):
 
         with bundled(serialization_dir, "spacy", model, write) as folder:
             self._pipeline = spacy.load(folder)
-            self._digest = sha256_of_files(folder.rglob("*"))
+            self._checksum = sha256_of_files(folder.rglob("*"))
         self._labels, self._version = labels, spacy.__version__
 
     @property
     def cache_key(self) -> object:
-        return self._version, self._digest, self._labels
+        return self._version, self._checksum, self._labels
 
     def find(self, texts: Sequence[str]) -> list[list[Mention]]:
         return [

@@ -56,7 +56,8 @@ class AnsweringModel(QuestionModel):
         drafts: list[DraftLine] | None,
         metadata: list[Reading],
     ) -> ModelOutput:
-        """What `forward` returns. The `drafts`, made out of training, also count in the metrics."""
+        """What `forward` returns: the scores; with labels, the loss; and out of training, a draft
+        of each question's prediction, which also counts in the metrics."""
         for draft, reading in zip(drafts or (), metadata, strict=False):
             self._count(draft, reading)
         if loss is not None and reasoning.loss is not None:

@@ -16,7 +16,7 @@ from mhqa_plugin.modules import BiAttention, Encoder, Layout, Reasoner, Reasonin
 from mhqa_plugin.modules.batches import CandidateBatch, GraphBatch, TextBatch
 from mhqa_plugin.modules.functional import choice_loss, masked_softmax
 from mhqa_plugin.modules.heads.candidate_score import CandidateHead, CandidateScores, MentionHead
-from mhqa_plugin.modules.projection import Digest
+from mhqa_plugin.modules.projection import Projection
 from mhqa_plugin.modules.reasoners.messages import rounded
 from mhqa_plugin.prediction import DraftLine, PredictionLine, place_of
 from mhqa_plugin.records import Question
@@ -46,11 +46,7 @@ class ChoosingModel(AnsweringModel):
         metadata: list[Reading],
         labels: dict[str, Tensor] | None = None,
     ) -> ModelOutput:
-        """Takes a batch from a WikiHop reader, whose one label is the `answer`'s index.
-
-        Returns the candidates' logits; with `labels`, the loss; and out of training, a draft of
-        each question's line, which also counts in the metrics.
-        """
+        """Takes a batch from a WikiHop reader. Returns the candidates' logits, as an `output`."""
         reasoning, parts = self.score_candidates(text, graph, candidates)
         logits, mask = parts.marker + parts.sentence + parts.paragraph, candidates["markers"] >= 0
         loss, drafts = None, None
@@ -166,7 +162,9 @@ class MentionChoiceModel(ChoosingModel):
     ) -> None:
         super().__init__(vocab, **kwargs)
         self.encoder = encoder
-        self.digest = Digest(encoder.output_dim, hidden_dim, encoder.take_span_scorer(), dropout)
+        self.digest = Projection(
+            encoder.output_dim, hidden_dim, encoder.take_span_scorer(), dropout
+        )
         self.reasoner = reasoner.construct(input_dim=hidden_dim)
         self.head = MentionHead(hidden_dim, dropout)
         self._label_smoothing = label_smoothing
@@ -179,6 +177,6 @@ class MentionChoiceModel(ChoosingModel):
             raise ConfigurationError('This model needs dataset_reader.type "wikihop_mentions".')
         self.reasoner.check_graph(graph)
         layout = Layout.of(text)
-        digested = self.digest(self.encoder.window_states(text), text)
-        reasoning = self.reasoner(digested.tokens, layout, graph)
-        return reasoning, self.head(reasoning, digested, layout, candidates)
+        projected = self.digest(self.encoder.window_states(text), text)
+        reasoning = self.reasoner(projected.tokens, layout, graph)
+        return reasoning, self.head(reasoning, projected, layout, candidates)

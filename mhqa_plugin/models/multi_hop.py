@@ -22,7 +22,7 @@ from mhqa_plugin.modules.batches import GraphBatch, SpanLabels, TextBatch
 from mhqa_plugin.modules.cue_scorer import CueScorer
 from mhqa_plugin.modules.functional import binary_loss, choice_loss
 from mhqa_plugin.modules.heads.chain_score import Calibration, ChainHead, ChainScores
-from mhqa_plugin.modules.projection import Digest
+from mhqa_plugin.modules.projection import Projection
 from mhqa_plugin.modules.reasoners import BfrReasoner
 from mhqa_plugin.prediction import DraftLine
 
@@ -65,7 +65,9 @@ class MultiHopModel(AnsweringModel):
     ) -> None:
         super().__init__(vocab, **kwargs)
         self.encoder = encoder
-        self.digest = Digest(encoder.output_dim, hidden_dim, encoder.take_span_scorer(), dropout)
+        self.digest = Projection(
+            encoder.output_dim, hidden_dim, encoder.take_span_scorer(), dropout
+        )
         self.reasoner = reasoner.construct(input_dim=hidden_dim)
         self.head = ChainHead(hidden_dim, dropout)
         self.cue_scorer = CueScorer(of_options=option_cues) if cues else None
@@ -83,11 +85,7 @@ class MultiHopModel(AnsweringModel):
         metadata: list[Reading],
         labels: SpanLabels | None = None,
     ) -> ModelOutput:
-        """Takes a batch from the `multi_hop` reader.
-
-        Returns the head's scores; with `labels`, the loss; and out of training, a draft of each
-        question's line, which also counts in the metrics.
-        """
+        """Takes a batch from the `multi_hop` reader. Returns the head's scores, as an `output`."""
         if "chances" not in text:
             raise ConfigurationError('This model needs dataset_reader.type to be "multi_hop".')
         self.reasoner.check_graph(graph)
@@ -137,7 +135,7 @@ class MultiHopModel(AnsweringModel):
         """
         of_type = answer.type_logits.log_softmax(-1).amax(-1)
         is_span = of_type.new_tensor(["total" in line["reasoning"]["scores"] for line in lines]) > 0
-        guesses = torch.where(is_span, self.decoder.span_log_chance(answer, text), of_type)
+        guesses = torch.where(is_span, self.decoder.span_log_probability(answer, text), of_type)
         (gradient,) = torch.autograd.grad(guesses.sum(), graph["log_weights"], retain_graph=True)
         return gradient + gradient.mT
 

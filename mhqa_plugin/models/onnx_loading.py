@@ -14,8 +14,8 @@ from safetensors.torch import load_file, save
 
 from mhqa_plugin.modules import Encoder
 from mhqa_plugin.modules.onnx import conversion
-from mhqa_plugin.modules.onnx.encoder import CompiledEncoder, Shape
-from mhqa_plugin.storage import bundle, graph_cache
+from mhqa_plugin.modules.onnx.encoder import OnnxEncoder, Shape
+from mhqa_plugin.storage import bundle, cache
 from mhqa_plugin.storage.checksums import sha256_of_code, sha256_of_files, sha256_of_json
 from mhqa_plugin.storage.loading import Files
 from mhqa_plugin.storage.weights import PIN_FILE
@@ -33,10 +33,10 @@ def _key(params: Params, files: Files, is_int8: bool) -> str:
 def _write(model: Any, is_int8: bool, folder: Path) -> None:
     encoder = model.encoder
     markers = None if encoder.markers is None else encoder.markers.detach().numpy()
-    conversion.write_graph(encoder.transformer, markers, is_int8, folder)
+    conversion.convert(encoder.transformer, markers, is_int8, folder)
     sizes = encoder.output_dim, encoder.transformer.config.vocab_size, encoder.max_length
     shape = Shape(encoder.model_name, *sizes, encoder.scores_spans, is_int8)
-    (folder / graph_cache.SHAPE).write_text(json.dumps(shape))
+    (folder / cache.SHAPE).write_text(json.dumps(shape))
     own = {k: v.contiguous() for k, v in model.state_dict().items() if not k.startswith("encoder.")}
     (folder / _OWN_WEIGHTS).write_bytes(save(own))
 
@@ -46,7 +46,7 @@ def _read(params: Params, serialization_dir: Path, folder: Path) -> Model:
     del params["encoder"]
     params.pop("start_from", None)
     remove_keys_from_params(params)
-    encoder = CompiledEncoder(folder, Shape(*json.loads((folder / graph_cache.SHAPE).read_bytes())))
+    encoder = OnnxEncoder(folder, Shape(*json.loads((folder / cache.SHAPE).read_bytes())))
     annotations = Model.by_name(params["type"]).__init__.__annotations__
     given = encoder if annotations["encoder"] is Encoder else Lazy(lambda **_: encoder)
     model = Model.from_params(
@@ -58,14 +58,14 @@ def _read(params: Params, serialization_dir: Path, folder: Path) -> Model:
 
 def load_onnx(params: Params, files: Files, is_int8: bool, load: Callable[[], Any]) -> Model:
     """`load` gives the model in torch. That is returned as it is if it cannot be converted."""
-    entry = graph_cache.entry(_key(params, files, is_int8))
-    if graph_cache.is_stored(entry):
+    entry = cache.onnx_entry(_key(params, files, is_int8))
+    if cache.has_onnx(entry):
         return _read(params, files.folder, entry)
     model = load()
-    if type(model.encoder) is not Encoder or not conversion.can_write(
+    if type(model.encoder) is not Encoder or not conversion.can_convert(
         model.encoder.transformer.config
     ):
         return model
-    with graph_cache.storing(entry, partial(_write, model, is_int8)) as written:
+    with cache.storing_onnx(entry, partial(_write, model, is_int8)) as written:
         del model
         return _read(params, files.folder, written)

@@ -73,11 +73,7 @@ class SpanAnsweringModel(GraphModel):
         metadata: list[Reading],
         labels: SpanLabels | None = None,
     ) -> ModelOutput:
-        """Takes a batch from a span reader.
-
-        Returns the head's scores; with `labels`, the loss; and out of training, a draft of each
-        question's line, which also counts in the metrics.
-        """
+        """Takes a batch from a span reader. Returns the head's scores, as an `output`."""
         reasoning, layout = self.reason(text, graph)
         scores: AnswerScores = self.head(reasoning, layout)
         if self.cue_scorer is not None:

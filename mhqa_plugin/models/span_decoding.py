@@ -17,7 +17,7 @@ from mhqa_plugin.modules.heads.chain_score import Calibration, ChainScores, answ
 from mhqa_plugin.modules.reasoners.messages import rounded
 from mhqa_plugin.prediction import DraftLine, ScoreParts, Span
 from mhqa_plugin.records.wording import takes_yes_or_no
-from mhqa_plugin.selection.chain_features import MAX_CHAIN
+from mhqa_plugin.selection.beam_selector import MAX_CHAIN
 
 SUPPORT_RULES = ("chain", "at_least_two", "threshold")
 
@@ -184,11 +184,11 @@ def _in_context(span: Span | None, reading: Reading) -> list[int] | None:
 
 
 class ChainDecoder(SpanDecoder):
-    """The chain is the answer's paragraph and those whose chance exceeds `chain_threshold`, four
+    """The chain is the answer's paragraph and those more probable than `chain_threshold`, four
     at most. Its evidence is each one's sentences above `support_threshold`, or else its best.
 
     Below `min_answerable`, or over a corpus `min_answerable_retrieved`, the answer is none.
-    `answerable_shift` moves that chance's log-odds.
+    `answerable_shift` moves that probability's log-odds.
     """
 
     def __init__(
@@ -234,7 +234,7 @@ class ChainDecoder(SpanDecoder):
         }
         return self._lines(columns, readings), features
 
-    def span_log_chance(self, scores: AnswerScores, text: TextBatch) -> Tensor:
+    def span_log_probability(self, scores: AnswerScores, text: TextBatch) -> Tensor:
         """Of the best span's first and last token. Shape: (batch_size,)"""
         sides, allowed = (scores.span_start_logits, scores.span_end_logits), text["answerable"]
         places = best_spans(*sides, allowed, text["token_to_run"], self._max_answer_tokens)
@@ -262,11 +262,11 @@ class ChainDecoder(SpanDecoder):
             paragraphs.setdefault(node.paragraph, []).append(number)
         support, chosen = row["support_if_in_chain"], set(answer)
 
-        def chance(own: list[int]) -> float:
+        def probability(own: list[int]) -> float:
             return row["in_chain"][own[0]] + (not chosen.isdisjoint(own))
 
-        for place, own in enumerate(sorted(paragraphs.values(), key=chance, reverse=True)):
-            if place == 0 or (place < MAX_CHAIN and chance(own) > self._chain_threshold):
+        for place, own in enumerate(sorted(paragraphs.values(), key=probability, reverse=True)):
+            if place == 0 or (place < MAX_CHAIN and probability(own) > self._chain_threshold):
                 chosen.update(node for node in own if support[node] > self._support_threshold)
                 if chosen.isdisjoint(own):
                     chosen.add(max(own, key=support.__getitem__))

@@ -6,12 +6,4 @@ from mhqa_plugin.modules.encoder import Encoder
 from mhqa_plugin.modules.heads import AnswerHead, AnswerScores
 from mhqa_plugin.modules.reasoners import Reasoner, Reasoning
 
-__all__ = [
-    "AnswerHead",
-    "AnswerScores",
-    "BiAttention",
-    "Encoder",
-    "Layout",
-    "Reasoner",
-    "Reasoning",
-]
+__all__ = ["AnswerHead", "AnswerScores", "Encoder", "Layout", "Reasoner", "Reasoning"]

@@ -3,8 +3,8 @@
 from allennlp.common.checks import ConfigurationError
 from torch import nn
 
-from mhqa_plugin.graphs.cues import CHOICE_CUES, EVIDENCE_CUES, YES_NO_CUES
-from mhqa_plugin.graphs.cues.options import OPTION_CHOICE_CUES, OPTION_YES_NO_CUES
+from mhqa_plugin.graphs.cues import comparison
+from mhqa_plugin.graphs.cues.evidence import EVIDENCE_CUES
 from mhqa_plugin.modules.batches import TextBatch
 from mhqa_plugin.modules.functional import spread
 from mhqa_plugin.modules.heads import AnswerScores
@@ -22,12 +22,10 @@ class CueScorer(nn.Module):
     def __init__(self, hidden_dim: int = 32, of_options: bool = False) -> None:
         super().__init__()
         self.evidence = Mlp(len(EVIDENCE_CUES), hidden_dim, 2, bias=False, silent=True)
-        self.choice = nn.Linear(
-            len(OPTION_CHOICE_CUES if of_options else CHOICE_CUES), 1, bias=False
-        )
-        self.yes_no = nn.Linear(
-            len(OPTION_YES_NO_CUES if of_options else YES_NO_CUES), 3, bias=False
-        )
+        choice = comparison.OPTION_CHOICE_CUES if of_options else comparison.CHOICE_CUES
+        yes_no = comparison.OPTION_YES_NO_CUES if of_options else comparison.YES_NO_CUES
+        self.choice = nn.Linear(len(choice), 1, bias=False)
+        self.yes_no = nn.Linear(len(yes_no), 3, bias=False)
         nn.init.zeros_(self.choice.weight)
         nn.init.zeros_(self.yes_no.weight)
 

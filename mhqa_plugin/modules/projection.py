@@ -15,27 +15,27 @@ _LEAST_MARGIN = -20.0
 
 
 def selector_logits(text: TextBatch) -> Tensor:
-    """The log-odds of each paragraph's chance, or 0. Shape: (batch_size, num_paragraphs)"""
+    """The log-odds of each paragraph's probability, or 0. Shape: (batch_size, num_paragraphs)"""
     if "chances" in text:
         return text["chances"].logit(eps=1e-4)
     return text["token_ids"].new_zeros(len(text["token_ids"]), text["num_paragraphs"]).float()
 
 
-class Digested(NamedTuple):
+class Projected(NamedTuple):
     # Shape: (batch_size, num_tokens, output_dim)
     tokens: Tensor
-    # Start and end logits, less those of the window's first token, which stands for "no answer" in
+    # Start and end logits, minus those of the window's first token, which means "no answer" in
     # a SQuAD 2 checkpoint. That makes windows comparable. Shape: (batch_size, num_tokens, 2)
     margins: Tensor
     # The same logits as they are.
     logits: Tensor
 
 
-class Digest(nn.Module):
+class Projection(nn.Module):
     """token = LayerNorm(W state + U margins + V signals of its sentence)
 
     A sentence's signals are its best margins and its paragraph's, as they are and against the
-    question's best; its place in its paragraph; and the selector's chance for that paragraph.
+    question's best; its place in its paragraph; and the selector's probability for that paragraph.
     """
 
     def __init__(
@@ -52,7 +52,7 @@ class Digest(nn.Module):
         self.norm = nn.LayerNorm(output_dim)
         self.dropout = nn.Dropout(dropout)
 
-    def forward(self, windows: Tensor, text: TextBatch) -> Digested:
+    def forward(self, windows: Tensor, text: TextBatch) -> Projected:
         """Takes `Encoder.window_states` and their batch. Returns a state and margins per token."""
         scorer = self.pretrained_scorer or self.new_scorer
         assert scorer is not None
@@ -63,7 +63,7 @@ class Digest(nn.Module):
         seen = seen.clamp(min=_LEAST_MARGIN) / LOGIT_SCALE
         signals = spread(self.of_signals(_sentence_signals(seen, text)), text["token_to_node"])
         tokens = self.norm(narrow + self.of_margins(seen / 2) + signals).float()
-        return Digested(tokens, margins, merge_windows(logits, text))
+        return Projected(tokens, margins, merge_windows(logits, text))
 
 
 def _of_each_token(layers: list[nn.Module], windows: Tensor, present: Tensor) -> list[Tensor]:

@@ -1,5 +1,3 @@
 """The Predictor of all our models."""
 
 from mhqa_plugin.predictors.question_predictor import PredictionSerializer, QuestionPredictor
-
-__all__ = ["PredictionSerializer", "QuestionPredictor"]

@@ -19,7 +19,7 @@ from mhqa_plugin.dataset_readers import Example, QuestionReader
 from mhqa_plugin.dataset_readers.workers import ahead, map_in_workers
 from mhqa_plugin.models.answering import AnsweringModel
 from mhqa_plugin.models.base import without_absent
-from mhqa_plugin.modules.onnx.encoder import CompiledEncoder
+from mhqa_plugin.modules.onnx.encoder import OnnxEncoder
 from mhqa_plugin.modules.onnx.int8 import on_one_thread
 from mhqa_plugin.prediction import ErrorLine, Outcome, PredictionLine
 from mhqa_plugin.records import Question
@@ -57,10 +57,10 @@ class QuestionPredictor(Predictor):
         self.reader.selector.to(device)
         self.batch_size = batch_size
         encoder = model.encoder if isinstance(model, AnsweringModel) else None
-        self._compiled = encoder if isinstance(encoder, CompiledEncoder) else None
+        self._onnx = encoder if isinstance(encoder, OnnxEncoder) else None
         # A CPU is at full speed with a thousand tokens, and larger batches only add padding.
         # An int8 or compiled encoder reads no padding, and needs a window for each thread.
-        pads = not (self._compiled or (encoder and encoder.is_int8))
+        pads = not (self._onnx or (encoder and encoder.is_int8))
         self._batch_tokens = batch_tokens or (1024 if device.type == "cpu" and pads else 16384)
         # On a CPU, the encoder needs every core itself.
         spare = min((os.cpu_count() or 1) - 1, _MOST_WORKERS) * (device.type == "cuda")
@@ -83,9 +83,9 @@ class QuestionPredictor(Predictor):
         return self.predict_questions(self.reader.parse(inputs))
 
     def predict_questions(self, questions: Sequence[Question]) -> list[PredictionLine]:
-        if self._compiled is None or self.reader.selector.needs_device or self._is_customised():
+        if self._onnx is None or self.reader.selector.needs_device or self._is_customised():
             return self.predict_examples(self.reader.examples(questions))
-        return self._in_turns(self._compiled, questions)
+        return self._in_turns(self._onnx, questions)
 
     def _is_customised(self) -> bool:
         """`_in_turns` would pass by these."""
@@ -96,7 +96,7 @@ class QuestionPredictor(Predictor):
         )
 
     def _in_turns(
-        self, encoder: CompiledEncoder, questions: Sequence[Question]
+        self, encoder: OnnxEncoder, questions: Sequence[Question]
     ) -> list[PredictionLine]:
         """Prepares one batch and decodes another, while the encoder's threads work on a third."""
 

@@ -4,4 +4,4 @@ from mhqa_plugin.records.datasets import parse_record
 from mhqa_plugin.records.question import Labels, Paragraph, Question
 from mhqa_plugin.records.reading import read_entries, read_questions
 
-__all__ = ["Labels", "Paragraph", "Question", "parse_record", "read_entries", "read_questions"]
+__all__ = ["Paragraph", "Question"]

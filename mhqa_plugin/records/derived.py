@@ -132,7 +132,7 @@ def _each(step: Callable[[Question, Random], Question | None]) -> Step:
 
 
 class Deriver:
-    """`shares` gives, for each kind, the chance that a record to which it applies yields one.
+    """`shares` gives, for each kind, the probability that a record to which it applies yields one.
 
     A kind is one step, or several with spaces between. Kinds that open with the same step take the
     same records, as far as their shares go. `steps` adds to those of this module.

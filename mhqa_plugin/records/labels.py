@@ -9,9 +9,9 @@ from typing import Any
 from mhqa_plugin.corpus import fields
 from mhqa_plugin.corpus.text import plain_spaces, words
 from mhqa_plugin.errors import RecordError
-from mhqa_plugin.records.contexts import Context
 from mhqa_plugin.records.layouts import ANSWER_KEYS
 from mhqa_plugin.records.matching import find_answer, same_spelling
+from mhqa_plugin.records.paragraphs import Context
 from mhqa_plugin.records.question import Fact, Labels, Name, Paragraph, Place, Question, Step
 
 # More marks than annotators make. Each costs a search of its paragraph.

@@ -87,7 +87,7 @@ class Question:
     labels: Labels | None = None
     # The data set's own category, such as "bridge". Only analysis reads it.
     type: str | None = None
-    # What was mended or left out in reading it.
+    # What was repaired or left out in reading it.
     warnings: tuple[str, ...] = field(default=(), compare=False)
 
     # Over a corpus, where each paragraph came from.

@@ -9,9 +9,8 @@ from typing import Any, NamedTuple
 
 from mhqa_plugin.corpus.files import file_values
 from mhqa_plugin.errors import InputError, RecordError
-from mhqa_plugin.records.datasets import WrongDataset, parse_record
+from mhqa_plugin.records.datasets import WrongDataset, parse_record, single_records
 from mhqa_plugin.records.layouts import NoLayout
-from mhqa_plugin.records.nesting import single_records
 from mhqa_plugin.records.question import Question
 from mhqa_plugin.storage.sources import Source, resolve
 
@@ -97,17 +96,17 @@ def _unless_wrong_file(name: str, entries: Iterator[Entry]) -> Iterator[Entry]:
 
 
 def _watched(name: str, entries: Iterator[Entry]) -> Iterator[Entry]:
-    """Warns of what was mended, and at the file's end of the labels that it lacks."""
-    number, mended, gaps = 0, 0, Counter[str | None]()
+    """Warns of what was repaired, and at the file's end of the labels that it lacks."""
+    number, repaired, gaps = 0, 0, Counter[str | None]()
     for number, entry in enumerate(entries, 1):
         if isinstance(entry, Question):
             gaps[_gap_in_labels(entry)] += 1
-            mended += bool(entry.warnings)
-            if entry.warnings and mended <= _MOST_WARNINGS:
+            repaired += bool(entry.warnings)
+            if entry.warnings and repaired <= _MOST_WARNINGS:
                 logger.warning("%s, record %d: %s", name, number, " ".join(entry.warnings[:3]))
         yield entry
-    if mended > _MOST_WARNINGS:
-        logger.warning("%s: %d records in all had a part repaired or left out.", name, mended)
+    if repaired > _MOST_WARNINGS:
+        logger.warning("%s: %d records in all had a part repaired or left out.", name, repaired)
     for gap in filter(None, gaps):
         logger.warning("%s: %d of %d records %s", name, gaps[gap], number, gap)
 

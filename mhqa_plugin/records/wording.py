@@ -42,12 +42,12 @@ def asking_part(question: str) -> tuple[int, int]:
     ends = sentence_ends(question) or (len(question),)
     spans = list(zip((0, *ends), ends, strict=False))[::-1]
 
-    def merit(span: tuple[int, int]) -> tuple[bool, bool]:
+    def priority(span: tuple[int, int]) -> tuple[bool, bool]:
         sentence = question[span[0] : span[1]]
         found = content_words(sentence)
         return not (found and found <= _COURTESIES), "?" in sentence
 
-    return max(spans, key=merit)
+    return max(spans, key=priority)
 
 
 def takes_yes_or_no(question: str) -> bool:

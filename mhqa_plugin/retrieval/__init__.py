@@ -3,4 +3,4 @@
 from mhqa_plugin.retrieval.breadth_first import BreadthFirstRetriever
 from mhqa_plugin.retrieval.retriever import Bm25Retriever, Hit, Retriever
 
-__all__ = ["Bm25Retriever", "BreadthFirstRetriever", "Hit", "Retriever"]
+__all__ = ["Hit", "Retriever"]

@@ -2,21 +2,21 @@
 
 import json
 import math
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from allennlp.common.checks import ConfigurationError
 
 from mhqa_plugin.corpus.index.index import Entry
 from mhqa_plugin.corpus.text import plain_spaces
-from mhqa_plugin.errors import InputError
+from mhqa_plugin.errors import InputError, first_line
 from mhqa_plugin.retrieval.features import features_of
 from mhqa_plugin.retrieval.pool import Pool, gather
 from mhqa_plugin.retrieval.retriever import Hit, Retriever
 from mhqa_plugin.retrieval.scorer import PoolScorer
-from mhqa_plugin.selection.pair_selector import stored_weights
+from mhqa_plugin.storage.bundle import fitted_weights
 from mhqa_plugin.storage.trust import checked_config
 
 _MAX_TOKENS = 256
@@ -25,7 +25,7 @@ _SCALE = 6.0
 _SHIPPED = Path(__file__).parent / "weights"
 # A passage that is likely to be evidence has its own links followed too, so many times at most.
 _FURTHER_HOPS, _LIKELY = 2, 0.25
-# The scorer knows only Wikipedia, so a search's best match keeps this chance whatever it says.
+# The scorer knows only Wikipedia, so a search's best match keeps this probability whatever it says.
 _FLOOR, _RERANKED_FLOOR = 0.2, 0.6
 
 
@@ -43,7 +43,7 @@ class Reranker:
                 model_name, config=config, trust_remote_code=False
             ).eval()
         except (OSError, ValueError) as error:
-            cause = str(error).partition("\n")[0]
+            cause = first_line(error)
             raise InputError(f"The re-ranker {model_name} cannot be loaded: {cause}") from error
 
     @torch.inference_mode()
@@ -86,17 +86,15 @@ class BreadthFirstRetriever(Retriever):
         ignore: bool = True,
     ) -> None:
         super().__init__(corpus, num_passages, exclude, ignore)
-        self._weights: Any = weights
-        if isinstance(weights, str):
-            self._weights = stored_weights("retriever", weights, serialization_dir, _SHIPPED)
-        self._reranker_name = reranker
-        self._reranker = Reranker(reranker) if reranker else None
         with torch.random.fork_rng(devices=[]):
             self._scorer = PoolScorer()
-        try:
+        with (
+            fitted_weights("retriever", weights, _SHIPPED, serialization_dir)
+            if isinstance(weights, str)
+            else nullcontext(weights)  # From `loaded_options`.
+        ) as self._weights:
             self._scorer.load_state_dict({k: torch.tensor(v) for k, v in self._weights.items()})
-        except (RuntimeError, TypeError, ValueError, AttributeError):
-            raise ConfigurationError(f"{weights} is not from `mhqa fit-retriever`.") from None
+        self._reranker_name, self._reranker = reranker, Reranker(reranker) if reranker else None
 
     def loaded_options(self) -> dict[str, Any]:
         return {"weights": self._weights}
@@ -106,7 +104,7 @@ class BreadthFirstRetriever(Retriever):
         return [self.index.version, self.num_passages, self._weights, self._reranker_name]
 
     @torch.inference_mode()
-    def _chances(self, pool: Pool) -> np.ndarray:
+    def _probabilities(self, pool: Pool) -> np.ndarray:
         nodes, edges = (torch.from_numpy(values)[None] for values in features_of(pool))
         logits = self._scorer(nodes, edges, torch.ones(nodes.shape[:2], dtype=torch.bool))
         matches = np.array([pool.scores.get(key, 0) for key in pool.candidates])
@@ -117,17 +115,17 @@ class BreadthFirstRetriever(Retriever):
         pool = gather(self.index, question, self._reranker)
         if not pool.candidates:
             return []
-        chances = self._chances(pool)
+        probs = self._probabilities(pool)
         for _ in range(_FURTHER_HOPS):
-            scored = zip(pool.candidates.values(), chances, strict=True)
+            scored = zip(pool.candidates.values(), probs, strict=True)
             waiting = [(c, p) for c, p in scored if p > _LIKELY and c.entry.id not in pool.followed]
             for leader, _ in sorted(waiting, key=lambda pair: -pair[1])[:2]:
                 pool.follow(leader, 3)
-            if len(pool.candidates) == len(chances):
+            if len(pool.candidates) == len(probs):
                 break
-            chances = self._chances(pool)
+            probs = self._probabilities(pool)
         hits = (
             Hit(candidate.entry.id, float(chance), candidate.route)
-            for candidate, chance in zip(pool.candidates.values(), chances, strict=True)
+            for candidate, chance in zip(pool.candidates.values(), probs, strict=True)
         )
         return sorted(hits, key=lambda hit: -hit.chance)[: self.num_passages]

@@ -42,9 +42,9 @@ def _subject(candidate: Candidate) -> set[str]:
     return set(terms_of(candidate.own_names[0]) if candidate.own_names else candidate.terms[:3])
 
 
-def _nodes(pool: Pool, found: list[Candidate], has: np.ndarray, worth: np.ndarray) -> np.ndarray:
-    question, asked = pool.question, list(pool.worth)
-    total = sum(pool.worth.values()) or 1.0
+def _nodes(pool: Pool, found: list[Candidate], has: np.ndarray, idf: np.ndarray) -> np.ndarray:
+    question, asked = pool.question, list(pool.idf)
+    total = sum(pool.idf.values()) or 1.0
     capitals = _holds([terms_of(question.capitalised)], asked)[0]
     counts = np.array([[c.counts[term] for term in asked] for c in found], dtype=np.float32)
     lengths = np.array([len(c.terms) + 1 for c in found])
@@ -53,27 +53,27 @@ def _nodes(pool: Pool, found: list[Candidate], has: np.ndarray, worth: np.ndarra
     name_terms = _holds([[*chain.from_iterable(map(terms_of, own))] for own in named], asked)
     subjects = list(map(_subject, found))
     views = [
-        has @ worth,
-        has @ _shares(worth * capitals),
-        has @ _shares(worth * (1 - capitals)),
-        (counts / (counts + 0.3 + 0.9 * lengths[:, None] / 60)) @ worth,
-        _holds([c.title_terms + c.terms[:_OPENING_TERMS] for c in found], asked) @ worth,
-        _holds(subjects, asked) @ worth,
+        has @ idf,
+        has @ _shares(idf * capitals),
+        has @ _shares(idf * (1 - capitals)),
+        (counts / (counts + 0.3 + 0.9 * lengths[:, None] / 60)) @ idf,
+        _holds([c.title_terms + c.terms[:_OPENING_TERMS] for c in found], asked) @ idf,
+        _holds(subjects, asked) @ idf,
         np.array([max(map(pool.covered, c.sentences)) / total for c in found]),
         _holds([[*pairwise(c.title_terms + c.terms)] for c in found], bigrams).sum(-1)
         / max(len(bigrams), 1),
-        name_terms @ worth,
+        name_terms @ idf,
     ]
     columns = [
         *views,
         *map(_against_best, views),
         [pool.scores.get(c.entry.id, 0) for c in found],
-        has @ (worth / np.maximum(has.sum(0), 1)) * 3,
-        (has * worth).max(-1, initial=0) / max(worth.max(initial=0), 1e-6),
+        has @ (idf / np.maximum(has.sum(0), 1)) * 3,
+        (has * idf).max(-1, initial=0) / max(idf.max(initial=0), 1e-6),
         list(map(bool, named)),
         [any(map(question.says, c.own_names[:2])) for c in found],
         [bool(own) and own[0] == c.own_names[0] for own, c in zip(named, found, strict=True)],
-        [1 / max(pool.index.bearers(own[0]), 1) if own else 0 for own in named],
+        [1 / max(pool.index.name_count(own[0]), 1) if own else 0 for own in named],
         [len(own[0].split()) ** 0.5 / 2 if own else 0 for own in named],
         (name_terms * capitals).sum(-1) / np.maximum(name_terms.sum(-1), 1),
         [pool.covered(subject) / (pool.weight(subject) or 1) for subject in subjects],
@@ -85,7 +85,7 @@ def _nodes(pool: Pool, found: list[Candidate], has: np.ndarray, worth: np.ndarra
         np.log1p(len(question.words)) - 2.5,
         np.log1p(sum(word in _NESTING for word in question.words)),
         not _COMPARING.isdisjoint(question.words),
-        capitals @ worth,
+        capitals @ idf,
     ]
     return np.array([*columns, *([value] * len(found) for value in whole)], dtype=np.float32).T
 
@@ -93,7 +93,7 @@ def _nodes(pool: Pool, found: list[Candidate], has: np.ndarray, worth: np.ndarra
 def _mentions(pool: Pool, found: list[Candidate]) -> list[np.ndarray]:
     """Whether i says a name of j; one that the question does not; and how telling that one is."""
     matrices = np.zeros((6, len(found), len(found)), dtype=np.float32)
-    total = sum(pool.worth.values()) or 1.0
+    total = sum(pool.idf.values()) or 1.0
     for j, target in enumerate(found):
         for place, name in reversed(list(enumerate(target.own_names[:8]))):
             terms = set(terms_of(name))
@@ -106,7 +106,7 @@ def _mentions(pool: Pool, found: list[Candidate]) -> list[np.ndarray]:
                     matrices[1:, i, j] = (
                         1 if place < 2 else 0.5,
                         min(pool.weight(terms), 2),
-                        1 / max(pool.index.bearers(name), 1),
+                        1 / max(pool.index.name_count(name), 1),
                         max(near, default=0) / total,
                         terms <= set(terms_of(source.capitalised)),
                     )
@@ -116,11 +116,11 @@ def _mentions(pool: Pool, found: list[Candidate]) -> list[np.ndarray]:
     return list(np.maximum(matrices, as_mention * np.array(linked)))
 
 
-def _edges(pool: Pool, found: list[Candidate], has: np.ndarray, worth: np.ndarray) -> np.ndarray:
+def _edges(pool: Pool, found: list[Candidate], has: np.ndarray, idf: np.ndarray) -> np.ndarray:
     holders: dict[str, int] = {}
     for term in chain.from_iterable(c.counts for c in found):
         holders[term] = holders.get(term, 0) + 1
-    shared = [term for term, count in holders.items() if count > 1 and term not in pool.worth]
+    shared = [term for term, count in holders.items() if count > 1 and term not in pool.idf]
     rarity = np.array([pool.index.rarity(term) for term in shared], dtype=np.float32)
     # A bridge is rare in the corpus, and in the pool too.
     telling = rarity**2 / np.sqrt([holders[term] - 1 for term in shared], dtype=np.float32)
@@ -132,7 +132,7 @@ def _edges(pool: Pool, found: list[Candidate], has: np.ndarray, worth: np.ndarra
     subject = _holds(subjects, shared) * rarity
     of_subject = subject / np.array([pool.weight(own) or 1 for own in subjects])[:, None]
     own_subject = _holds(subjects, shared)
-    gain = ((1 - has) * worth) @ has.T
+    gain = ((1 - has) * idf) @ has.T
     ids, labels = [c.entry.id for c in found], np.array([" ".join(c.title_terms) for c in found])
     titled = np.array([bool(c.title_terms) for c in found])
     directed = [
@@ -145,7 +145,7 @@ def _edges(pool: Pool, found: list[Candidate], has: np.ndarray, worth: np.ndarra
         gain / np.maximum(gain.max(-1, keepdims=True), 1e-6),
         np.array([[pool.second_scores.get((a, b), 0) for b in ids] for a in ids]),
     ]
-    together = (has @ worth)[:, None] + gain
+    together = (has @ idf)[:, None] + gain
     mutual = [
         together,
         _against_best(together) ** 4,
@@ -161,7 +161,7 @@ def _edges(pool: Pool, found: list[Candidate], has: np.ndarray, worth: np.ndarra
 # BLAS can flag an invalid value in a product of small, finite matrices.
 @np.errstate(invalid="ignore")
 def features_of(pool: Pool) -> Features:
-    found, asked = list(pool.candidates.values()), list(pool.worth)
+    found, asked = list(pool.candidates.values()), list(pool.idf)
     has = _holds([candidate.counts for candidate in found], asked)
-    worth = _shares(np.array(list(pool.worth.values()), dtype=np.float32))
-    return Features(_nodes(pool, found, has, worth), _edges(pool, found, has, worth))
+    idf = _shares(np.array(list(pool.idf.values()), dtype=np.float32))
+    return Features(_nodes(pool, found, has, idf), _edges(pool, found, has, idf))

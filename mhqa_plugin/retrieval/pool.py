@@ -24,8 +24,8 @@ from mhqa_plugin.retrieval.retriever import question_terms
 _CHARACTERS = 3000
 _SENTENCE_END = re.compile(r"(?<=[a-z0-9)]{2}[.!?])\s*(?=[A-Z])|\n\n")
 _CAPITALISED = re.compile(r"\b[^\Wa-z_]\w*")
-# A name with more bearers, such as the heading "Overview", leads nowhere.
-_MOST_BEARERS = 8
+# A name with more passages, such as the heading "Overview", leads nowhere.
+_MAX_NAME_COUNT = 8
 _NAMED, _SEARCHED, _RERANKED = 4, 10, 40
 Rerank = Callable[[str, list[Entry]], list[tuple[Entry, float]]]
 
@@ -47,7 +47,7 @@ class Text:
         return f" {name} " in self.phrase
 
     def names(self, index: Index, any_case: bool = False) -> list[str]:
-        """The index's names that it says, less those within a longer one.
+        """The index's names that it says, without those within a longer one.
 
         Unless `any_case`, one that opens with a small letter must have two or three words.
         """
@@ -58,7 +58,7 @@ class Text:
                 continue
             last = min(start + (LONGEST_NAME if is_free else 3), len(words))
             for stop in range(last, max(start + (not is_free), covered), -1):
-                if (any_case or words[stop - 1] not in STOP_WORDS) and index.bearers(
+                if (any_case or words[stop - 1] not in STOP_WORDS) and index.name_count(
                     name := " ".join(words[start:stop])
                 ):
                     found.append(name)
@@ -86,7 +86,7 @@ class Candidate(Text):
 class Pool:
     def __init__(self, index: Index, question: str) -> None:
         self.index, self.question = index, Text(question)
-        self.worth = {term: index.rarity(term) for term in question_terms(index, question)}
+        self.idf = {term: index.rarity(term) for term in question_terms(index, question)}
         self.asked_names = self.question.names(index, any_case=True)
         self.candidates: dict[str, Candidate] = {}
         # Each one's BM25 score, against the best; and for a second search, by its leader too.
@@ -103,11 +103,11 @@ class Pool:
         return sum(map(self.index.rarity, sorted(set(terms))))
 
     def covered(self, terms: Collection[object]) -> float:
-        return sum(worth for term, worth in self.worth.items() if term in terms)
+        return sum(idf for term, idf in self.idf.items() if term in terms)
 
     def start(self, rerank: Rerank | None) -> None:
         """The passages that the question names, and those that a search finds."""
-        asked = dict.fromkeys(self.worth, 1.0)
+        asked = dict.fromkeys(self.idf, 1.0)
         names = sorted(self.asked_names, key=lambda name: -self.weight(terms_of(name)))
         for name in names[:_NAMED]:
             self._add(self.index.search(asked, 2, name=name), _route("named", None, name))
@@ -118,7 +118,7 @@ class Pool:
         self._add(found, _route("search", None, ""))
 
     def first_guess(self) -> list[Candidate]:
-        total = sum(self.worth.values()) or 1.0
+        total = sum(self.idf.values()) or 1.0
 
         def promise(candidate: Candidate) -> float:
             named = (terms_of(name) for name in candidate.own_names if name in self.asked_names)
@@ -131,7 +131,7 @@ class Pool:
         """Adds up to `breadth` passages by each kind of link from the leader."""
         self.followed.add(leader.entry.id)
         best = max(leader.sentences, key=self.covered)
-        rest = {term: 0.3 if term in leader.counts else 1.0 for term in self.worth}
+        rest = {term: 0.3 if term in leader.counts else 1.0 for term in self.idf}
 
         def promise(words: str) -> float:
             terms = set(terms_of(words))
@@ -140,12 +140,12 @@ class Pool:
             return rarest + 0.2 * min(len(terms), 3) + near / (self.covered(best) or 1) / 2
 
         for kind, links in (("hyperlink", leader.targets), ("name", dict(self._named_by(leader)))):
-            known = (name for name in links if 0 < self.index.bearers(name) <= _MOST_BEARERS)
+            known = (name for name in links if 0 < self.index.name_count(name) <= _MAX_NAME_COUNT)
             for name in islice(sorted(known, key=lambda n: -promise(links[n])), breadth):
-                found = self.index.search(rest, 1 + (self.index.bearers(name) > 1), name=name)
+                found = self.index.search(rest, 1 + (self.index.name_count(name) > 1), name=name)
                 self._add(found, _route(kind, leader, links[name]))
 
-        new = {*best, *terms_of(leader.capitalised)} - self.worth.keys() - {*leader.title_terms}
+        new = {*best, *terms_of(leader.capitalised)} - self.idf.keys() - {*leader.title_terms}
         shared = sorted(term for term in new if self.index.frequency(term) > 1)
         bridge = sorted(shared, key=lambda t: -self.index.rarity(t) - 0.3 * (t in best))[:8]
         found = self.index.search(rest | dict.fromkeys(bridge, 0.7), breadth + 1)
@@ -163,7 +163,7 @@ class Pool:
     def _named_by(self, leader: Candidate) -> Iterator[tuple[str, str]]:
         spelled_out = (name_key(form) for pair in abbreviations(leader.text) for form in pair)
         for name in (*leader.names(self.index), *spelled_out):
-            is_own = name in leader.own_names and self.index.bearers(name) < 2
+            is_own = name in leader.own_names and self.index.name_count(name) < 2
             if name not in self.asked_names and not is_own:
                 yield name, name
 

@@ -18,7 +18,7 @@ from mhqa_plugin.corpus.index.terms import terms_of
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.records import Question
 from mhqa_plugin.records.retrieved import over_passages
-from mhqa_plugin.storage.result_cache import ResultCache
+from mhqa_plugin.storage.cache import ResultCache
 
 MOST_TERMS = 64
 Corpus = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
@@ -97,7 +97,7 @@ class Retriever(Registrable):
         """At most `num_passages`, best first."""
         raise NotImplementedError
 
-    def _passage(self, hit: Hit) -> Retrieved:
+    def passage(self, hit: Hit) -> Retrieved:
         entry = self.index.get(hit.id)
         passage = entry.passage
         found: Retrieved = {
@@ -118,7 +118,7 @@ class Retriever(Registrable):
         texts = [question.text for question in questions]
         found = (cache or ResultCache()).results(self, lambda new: [*map(self.search, new)], texts)
         return [
-            over_passages(question, [self._passage(Hit(*hit)) for hit in hits])
+            over_passages(question, [self.passage(Hit(*hit)) for hit in hits])
             for question, hits in zip(questions, found, strict=True)
         ]
 
@@ -144,8 +144,7 @@ def retriever_over(
 
 @Retriever.register("bm25")
 class Bm25Retriever(Retriever):
-    """One search. Registered as `bm25`. Its chances are rough: 0.9 times the share of the best
-    score, squared."""
+    """One search. Registered as `bm25`. A hit's probability is 0.9 (score / best score)^2."""
 
     @property
     def cache_key(self) -> Any:

@@ -88,7 +88,7 @@ def _by_confidence(verdicts: Sequence[Verdict]) -> dict[str, float]:
     }
     scores["calibration_error"] = _calibration_error(ranked)
     yes, no = (sorted(v.confidence or 0 for v in ranked if v.has_answer == side) for side in (1, 0))
-    if yes and no:  # The chance that a question with an answer ranks above one without.
+    if yes and no:  # The probability that a question with an answer ranks above one without.
         beaten = fmean((bisect_left(no, value) + bisect_right(no, value)) / 2 for value in yes)
         scores["confidence_auc"] = beaten / len(no)
     return scores

@@ -25,7 +25,7 @@ def interval(values: Sequence[float], samples: int = 10_000, seed: int = 0) -> t
 def paired_differences(
     a: Rows, b: Rows, samples: int = 10_000, seed: int = 0
 ) -> dict[str, dict[str, float]]:
-    """For each metric, b less a. Both are resampled on the same questions."""
+    """For each metric, b minus a. Both are resampled on the same questions."""
     report = {}
     for name in dict.fromkeys(name for row in a for name in row):
         pairs = np.array([(x[name], y[name]) for x, y in zip(a, b, strict=True) if name in x])
@@ -59,7 +59,7 @@ def comparison_table(
 
     names = list(systems)
     reference = percentages(systems[names[0]], main).mean(0)
-    rows = [["System", *metrics, f"{main} of each run", f"{main} less {names[0]}'s"]]
+    rows = [["System", *metrics, f"{main} of each run", f"{main} minus {names[0]}'s"]]
     rows.append(["---"] * len(rows[0]))
     for name, runs in systems.items():
         own = percentages(runs, main)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 from more_itertools import all_equal, map_reduce
 
@@ -60,7 +60,7 @@ def _checked(line: Mapping[str, Any]) -> StoredLine:
         raise RecordError("This is a question, not a prediction. Are the two files swapped?")
     if line.get("id") is None:
         raise RecordError('"id" is missing.')
-    checked: StoredLine = {"id": fields.as_label(line["id"], '"id"')}
+    checked: dict[str, Any] = {"id": fields.as_label(line["id"], '"id"')}
     if isinstance(line.get("dataset"), str):
         checked["dataset"] = line["dataset"]
     if line.get("answer") is not None:
@@ -80,7 +80,7 @@ def _checked(line: Mapping[str, Any]) -> StoredLine:
         checked["retrieved"] = fields.as_list(line["retrieved"], '"retrieved"')
         if not all(isinstance(p, dict) and p.keys() >= _OF_PASSAGE for p in checked["retrieved"]):
             raise RecordError('"retrieved" is not as `allennlp predict` writes it.')
-    return checked
+    return cast(StoredLine, checked)
 
 
 def paired(questions: Sequence[Question], predictions: Iterable[StoredLine]) -> list[ScoredParts]:

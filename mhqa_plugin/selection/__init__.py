@@ -4,11 +4,4 @@ from mhqa_plugin.selection.beam_selector import BeamSelector
 from mhqa_plugin.selection.pair_selector import PairSelector
 from mhqa_plugin.selection.selector import AllSelector, GoldSelector, ParagraphSelector, Selection
 
-__all__ = [
-    "AllSelector",
-    "BeamSelector",
-    "GoldSelector",
-    "PairSelector",
-    "ParagraphSelector",
-    "Selection",
-]
+__all__ = ["ParagraphSelector", "Selection"]

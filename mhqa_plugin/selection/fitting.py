@@ -6,20 +6,37 @@ from typing import Any
 import numpy as np
 import torch
 from more_itertools import map_reduce
+from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.records import Question
-from mhqa_plugin.selection.beam_selector import ChainScorer, beam_search
-from mhqa_plugin.selection.chain_features import MAX_CHAIN, Chain, ChainFeatures
-from mhqa_plugin.selection.pair_features import pair_features
+from mhqa_plugin.selection.beam_selector import (
+    MAX_CHAIN,
+    Chain,
+    ChainFeatures,
+    ChainScorer,
+    beam_search,
+)
+from mhqa_plugin.selection.pair_selector import pair_features
 from mhqa_plugin.selection.pool import narrowed_pool
 
 _HIDDEN_UNITS = 16
-_RIVALS_OF_EACH_LENGTH = 6
+_NEGATIVES_PER_LENGTH = 6
 _ROUNDS = 3
 # The mean over a chain's members of how well each pairs with another.
 _FIRST_GUESS = 9
+
+
+def minimise(weights: list[Tensor], loss: Callable[[], Tensor], max_iter: int = 200) -> None:
+    optimizer = torch.optim.LBFGS(weights, max_iter=max_iter, line_search_fn="strong_wolfe")
+
+    def with_gradient() -> Tensor:
+        optimizer.zero_grad()
+        (value := loss()).backward()
+        return value
+
+    optimizer.step(with_gradient)
 
 
 def fit_pair_weights(questions: Iterable[Question], penalty: float = 0.5) -> dict[str, float]:
@@ -43,23 +60,19 @@ def fit_pair_weights(questions: Iterable[Question], penalty: float = 0.5) -> dic
     features = pad_sequence(rows, batch_first=True)
     target = pad_sequence(targets, batch_first=True, padding_value=-1)
     weights = torch.zeros(len(names), requires_grad=True)
-    optimizer = torch.optim.LBFGS([weights], max_iter=300, line_search_fn="strong_wolfe")
 
-    def loss() -> torch.Tensor:
-        optimizer.zero_grad()
+    def loss() -> Tensor:
         scores = (features @ weights).double().masked_fill(target < 0, -1e9)
-        value = penalty * weights.square().sum() - (target.relu() * scores.log_softmax(-1)).sum()
-        value.backward()
-        return value
+        return penalty * weights.square().sum() - (target.relu() * scores.log_softmax(-1)).sum()
 
-    optimizer.step(loss)
+    minimise([weights], loss, max_iter=300)
     return {name: round(value, 4) for name, value in zip(names, weights.tolist(), strict=True)}
 
 
 def fit_beam_weights(questions: Sequence[Question], penalty: float = 1.0) -> dict[str, Any]:
-    """Minimises the cross-entropy of the gold chain among its rivals, plus an L2 penalty.
+    """Minimises the cross-entropy of the gold chain among its distractors, plus an L2 penalty.
 
-    Each round adds the rivals that the last round's weights rank highest.
+    Each round adds the distractors that the last round's weights rank highest.
     """
     pair_weights = fit_pair_weights(questions)
     cases: list[tuple[ChainFeatures, dict[Chain, None]]] = []
@@ -73,8 +86,8 @@ def fit_beam_weights(questions: Sequence[Question], penalty: float = 1.0) -> dic
         for features, chains in cases:
             scored = beam_search(features, score)
             best_first = sorted(scored, key=scored.__getitem__, reverse=True)
-            for rivals in map_reduce(best_first, len).values():
-                chains.update(dict.fromkeys(rivals[:_RIVALS_OF_EACH_LENGTH]))
+            for distractors in map_reduce(best_first, len).values():
+                chains.update(dict.fromkeys(distractors[:_NEGATIVES_PER_LENGTH]))
         scorer = _fit([features.of(list(chains)) for features, chains in cases], penalty)
         score = scorer.score
     layers = {name: values.round(4).tolist() for name, values in scorer._asdict().items()}
@@ -90,16 +103,12 @@ def _fit(cases: list[np.ndarray], penalty: float) -> ChainScorer:
     shapes = (width,), (_HIDDEN_UNITS, width), (_HIDDEN_UNITS,), (_HIDDEN_UNITS,)
     weights = [(0.1 * torch.randn(shape, generator=generator)).requires_grad_() for shape in shapes]
     direct, hidden, bias, output = weights
-    optimizer = torch.optim.LBFGS(weights, max_iter=200, line_search_fn="strong_wolfe")
 
-    def loss() -> torch.Tensor:
-        optimizer.zero_grad()
+    def loss() -> Tensor:
         scores = rows @ direct + (rows @ hidden.T + bias).tanh() @ output
         table = scores[places].masked_fill(places < 0, -torch.inf)
         size = sum(values.square().sum() for values in weights)
-        value = penalty * size - table.log_softmax(-1)[:, 0].sum()
-        value.backward()
-        return value
+        return penalty * size - table.log_softmax(-1)[:, 0].sum()
 
-    optimizer.step(loss)
+    minimise(weights, loss)
     return ChainScorer(*(values.detach().double().numpy() for values in weights))

@@ -1,4 +1,4 @@
-"""A question's paragraphs as words, less near copies, narrowed until all pairs can be scored."""
+"""A question's paragraphs as words, without near copies, few enough to score all pairs."""
 
 import html
 import math
@@ -23,7 +23,7 @@ _MOST_SENTENCES = 200
 _MOST_READ = 2
 
 
-class Bag:
+class BagOfWords:
     """The words of one paragraph."""
 
     def __init__(self, index: int, paragraph: Paragraph) -> None:
@@ -49,17 +49,17 @@ class Bag:
         return self.title_phrase is not None and self.title_phrase in phrase
 
 
-def inverse_frequencies(bags: list[Bag]) -> dict[str, float]:
+def inverse_frequencies(bags: list[BagOfWords]) -> dict[str, float]:
     counts = Counter(chain.from_iterable(bag.stems for bag in bags))
     by_count = [math.log((len(bags) + 1) / (count + 0.5)) for count in range(len(bags) + 1)]
     return {stem: by_count[count] for stem, count in counts.items()}
 
 
-def narrowed_pool(question: Question) -> list[Bag]:
+def narrowed_pool(question: Question) -> list[BagOfWords]:
     """At most POOL_SIZE paragraphs and no near copies, in time linear in their number."""
     copies = near_copies(question)
     indices = (index for index in distinct_paragraphs(question) if index not in copies)
-    bags = [Bag(index, question.paragraphs[index]) for index in indices]
+    bags = [BagOfWords(index, question.paragraphs[index]) for index in indices]
     if len(bags) <= POOL_SIZE:
         return bags
     idf = inverse_frequencies(bags)
@@ -69,14 +69,14 @@ def narrowed_pool(question: Question) -> list[Bag]:
     def weight(found: set[str]) -> float:
         return math.fsum(idf[stem] for stem in found)
 
-    def match(bag: Bag) -> float:
+    def match(bag: BagOfWords) -> float:
         named = weight(set(stems(bag.title_words))) if bag.is_named_in(phrase) else 0.0
         return weight(asked & bag.stems) + named
 
     ranked = sorted(bags, key=match, reverse=True)
     kept, rest = ranked[: POOL_SIZE // 2], ranked[POOL_SIZE // 2 :]
 
-    def link(bag: Bag) -> tuple[bool, float]:
+    def link(bag: BagOfWords) -> tuple[bool, float]:
         """The second hop shares few words with the question: look for it from the first."""
         linked = any(bag.is_named_in(leader.phrase) for leader in kept[:_LEADERS])
         opening = set(stems(bag.full_title_words + bag.body[:5]))

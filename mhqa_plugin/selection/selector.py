@@ -68,7 +68,7 @@ class ParagraphSelector(Registrable):
 
 
 def distinct_paragraphs(question: Question) -> list[int]:
-    """Indices of the paragraphs that have text, less later copies of the same one."""
+    """Indices of the paragraphs that have text, without later copies of the same one."""
     first: dict[tuple[str, str], int] = {}
     for index, paragraph in enumerate(question.paragraphs):
         if paragraph.text.strip():

@@ -22,11 +22,11 @@ _KEYS = {"id", "question", "paragraphs", "answer", "is_impossible"}
 
 def _placed(answer: str, paragraphs: list[dict[str, Any]], marked: int | None) -> str:
     """Gives the answer as it is spelled there, and its paragraph an `answer_start`."""
-    by_merit = sorted(
+    by_priority = sorted(
         enumerate(paragraphs), key=lambda p: (p[0] != marked, not p[1].get("is_supporting"))
     )
     for part in ("text", "title"):
-        for _, paragraph in by_merit:
+        for _, paragraph in by_priority:
             text = paragraph.get(part, "")
             spans = [match.span() for match in find_answer(answer, text)]
             words = [

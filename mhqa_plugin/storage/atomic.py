@@ -2,11 +2,13 @@
 
 import errno
 import gzip
+import json
 import os
 import secrets
 import shutil
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TextIO
@@ -56,7 +58,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[TextIO]:
             yield device
         return
     opener: Any = gzip.open if Path(path).suffix == ".gz" else open
-    with draft_of(path) as draft, opener(draft, "wt", encoding="utf-8") as stream:
+    with draft_of(path) as draft, opener(draft, "wt", encoding="utf-8", newline="\n") as stream:
         yield stream
 
 
@@ -71,3 +73,9 @@ def new_folder(target: Path, scratch: Path) -> Iterator[Path]:
         except OSError:
             if not target.is_dir():
                 raise
+
+
+def write_json(value: Any, path: str | os.PathLike[str] | None = None, indent: Any = 2) -> None:
+    """Without a `path`, to standard output."""
+    with nullcontext(sys.stdout) if path is None else replacing(path) as stream:
+        print(json.dumps(value, indent=indent), file=stream)

@@ -6,19 +6,24 @@ is written there on first use and read from there afterwards.
 
 import hashlib
 import json
+import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from pathlib import Path
+from typing import Any
+
+from allennlp.common.checks import ConfigurationError
 
 from mhqa_plugin.errors import InputError
-from mhqa_plugin.storage.atomic import new_folder, replacing
+from mhqa_plugin.storage.atomic import new_folder, write_json
 from mhqa_plugin.storage.members import RUN_WEIGHTS
 from mhqa_plugin.storage.migrations import check_version
 
 FOLDER = "mhqa"
 FORMAT_VERSION = 3
+_FITTED_BY = {"retriever": "fit-retriever", "beam": "fit-selector --beam"}
 
 
 # While a model is being loaded, the names in its own config.
@@ -80,15 +85,13 @@ def open_bundle(serialization_dir: str) -> Path:
     stamp = root / "format.json"
     if not stamp.exists():
         _require_inclusion(Path(serialization_dir, "config.json"))
-        root.mkdir(parents=True, exist_ok=True)
         write_stamp(root)
     check_version("This archive", json.loads(stamp.read_text())["version"], FORMAT_VERSION)
     return root
 
 
 def write_stamp(root: Path) -> None:
-    with replacing(root / "format.json") as stream:
-        json.dump({"version": FORMAT_VERSION}, stream)
+    write_json({"version": FORMAT_VERSION}, root / "format.json")
 
 
 def _require_inclusion(config: Path) -> None:
@@ -108,3 +111,23 @@ def encoder_folder(model_name: str, serialization_dir: str | None) -> AbstractCo
         AutoConfig.from_pretrained(model_name, trust_remote_code=False).save_pretrained(folder)
 
     return bundled(serialization_dir, "encoder", model_name, write)
+
+
+@contextmanager
+def fitted_weights(kind: str, name: str, home: Path, run: str | None) -> Iterator[Any]:
+    """Yields the JSON of a file in `home` or of the user's, which then travels in the archive.
+
+    If the block cannot make sense of it, that is reported as the wrong file.
+    """
+    shipped = home / f"{name}.json"
+
+    def write(folder: Path) -> None:
+        shutil.copyfile(shipped if shipped.exists() else name, folder / "weights.json")
+
+    with bundled(run, kind, name, write, is_shipped=shipped in home.iterdir()) as folder:
+        text = (folder / "weights.json").read_bytes()
+    try:
+        yield json.loads(text)
+    except (ValueError, TypeError, AttributeError, KeyError, RuntimeError):
+        command = _FITTED_BY.get(kind, "fit-selector")
+        raise ConfigurationError(f"{name} is not from `mhqa {command}`.") from None

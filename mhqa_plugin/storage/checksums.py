@@ -11,6 +11,7 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from mhqa_plugin.errors import InputError
+from mhqa_plugin.storage.atomic import write_json
 
 FILE = "checksums.json"
 
@@ -54,8 +55,7 @@ def verify_torch_file(path: Path) -> None:
 
 def write_checksums(folder: Path) -> None:
     files = sorted(filter(Path.is_file, folder.rglob("*")))
-    sums = {path.relative_to(folder).as_posix(): sha256(path) for path in files}
-    (folder / FILE).write_text(json.dumps(sums, indent=1) + "\n", newline="\n")
+    write_json({path.relative_to(folder).as_posix(): sha256(path) for path in files}, folder / FILE)
 
 
 def listed_files(folder: Path) -> dict[str, str]:

@@ -4,13 +4,13 @@ import io
 import shutil
 import tarfile
 import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from typing import Any, NamedTuple
 
 from allennlp.common import Params, Registrable
 from allennlp.common.checks import ConfigurationError
@@ -37,16 +37,6 @@ class LoadOptions:
     prune: bool = True
     # Whether the encoder may run in ONNX Runtime, where it cannot be trained or saved.
     allow_onnx: bool = True
-
-
-@runtime_checkable
-class PluginModel(Protocol):
-    """What the loader asks of our models, and of their subclasses."""
-
-    @staticmethod
-    def load_onnx(params: Params, files: "Files", int8: bool, load: Callable) -> Model: ...
-    def use_int8(self) -> None: ...
-    def always_answer(self) -> None: ...
 
 
 class Files(NamedTuple):
@@ -147,11 +137,11 @@ class StoredModel:
         return model
 
 
-def plugin_class(config: Config) -> type[PluginModel] | None:
-    """The class of a config's model, unless that is one of AllenNLP's or another plugin's."""
+def plugin_class(config: Config) -> Any:
+    """The class of a config's model if it is a `QuestionModel`, and otherwise None."""
     block = config["model"]
     kind = Model.resolve_class_name(block if isinstance(block, str) else block["type"])[0]
-    return kind if issubclass(kind, PluginModel) else None
+    return kind if hasattr(kind, "load_onnx") else None
 
 
 def build_readers(config: Params, folder: Path) -> tuple[DatasetReader, DatasetReader]:

@@ -24,15 +24,16 @@ def ready_models() -> dict[str, Path]:
 
 def locate(name: Name) -> Path:
     """A path, `mhqa:NAME`, `hf://OWNER/REPO[@REVISION]`, or any URL that AllenNLP can fetch."""
-    from allennlp.common.file_utils import cached_path
-
-    name = os.fspath(name)
-    if name.startswith("mhqa:") and not os.path.exists(name):
+    if os.path.exists(name := os.fspath(name)):
+        return Path(name)
+    if name.startswith("mhqa:"):
         if name not in (ready := ready_models()):
             raise InputError(f"There is no ready model {name}; try {' or '.join(ready)}.")
         return ready[name]
     if is_hub_model(name):
         return fetch_model(name)
+    from allennlp.common.file_utils import cached_path  # It imports the clients of three clouds.
+
     return Path(cached_path(name))
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from mhqa_plugin.errors import InputError
-from mhqa_plugin.storage.members import Config
+from mhqa_plugin.storage.members import READERS, Config
 
 _OURS = "mhqa_plugin."
 
@@ -38,6 +38,13 @@ def upgraded_config(config: Config, is_saved: bool, registry: Mapping[type, Any]
         return names.get(value.rpartition(".")[2], value) if is_import_path else value
 
     return upgraded(config, "")
+
+
+def resume_without_retriever(config: Config, stored: Config) -> None:
+    """Fine-tuning used to drop its model's retriever, and a resumed run keeps its config."""
+    for block in filter(stored.__contains__, READERS):
+        if "retriever" not in stored[block] and "start_from" in stored["model"]:
+            config.get(block, {}).pop("retriever", None)
 
 
 def upgraded_prediction(prediction: Mapping[str, Any]) -> Mapping[str, Any]:

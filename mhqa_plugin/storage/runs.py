@@ -14,7 +14,7 @@ from allennlp.common.checks import ConfigurationError
 from allennlp.models import Model
 
 from mhqa_plugin.errors import InputError
-from mhqa_plugin.storage import bundle
+from mhqa_plugin.storage import bundle, migrations
 from mhqa_plugin.storage.loading import LoadOptions, StoredModel, plugin_class
 from mhqa_plugin.storage.location import at_commit
 from mhqa_plugin.storage.members import CONFIG, READERS, RUN_MEMBER, RUN_WEIGHTS, Config, paths_in
@@ -44,6 +44,7 @@ def settle(config: Config, resumed: Path | None = None) -> None:
     stored = json.loads((resumed / CONFIG).read_bytes()) if resumed and is_stored else {}
     started = str(stored.get("model", {}).get("start_from"))
     spell_out(config, lambda n: started if f"{started}@".startswith(f"{n}@") else at_commit(n))
+    migrations.resume_without_retriever(config, stored)
     validation = config.get("validation_data_path")
     is_foreign = not all(_are_samples(config.get("train_data_path")))
     if is_foreign and any(_are_samples(validation)) and not stored.get("validation_data_path"):

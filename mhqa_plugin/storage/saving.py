@@ -18,6 +18,7 @@ from safetensors.torch import save
 
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.storage import bundle, card, checksums
+from mhqa_plugin.storage.atomic import write_json
 from mhqa_plugin.storage.loading import LoadOptions, StoredModel, build_readers
 from mhqa_plugin.storage.members import ARCHIVE, CONFIG, SAVED_MEMBER, SAVED_WEIGHTS, Config
 from mhqa_plugin.storage.weights import PIN_FILE, as_difference
@@ -84,14 +85,10 @@ def _write_model(model: StoredModel, folder: Path, adapters: bool, overrides: st
             raise InputError(f"{model.name} was not trained with adapters. Leave out --adapters.")
         scale = archive.model.encoder.adapters.scale
         state, pin = as_difference(trained, checkpoint, scale)
-        _write_json(folder / PIN_FILE, asdict(pin))
+        write_json(asdict(pin), folder / PIN_FILE)
     (folder / SAVED_WEIGHTS).write_bytes(save({k: v.contiguous() for k, v in state.items()}))
-    _write_json(folder / CONFIG, config)
+    write_json(config, folder / CONFIG)
     return config
-
-
-def _write_json(path: Path, value: Any) -> None:
-    path.write_text(json.dumps(value, indent=1) + "\n", newline="\n")
 
 
 def _card(source: Path, target: Path, config: Config) -> str:

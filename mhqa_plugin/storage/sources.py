@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from urllib.parse import unquote
 
-from mhqa_plugin.errors import InputError
+from mhqa_plugin.errors import InputError, first_line
 
 _Files = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 # A mixture gives each of its data sets a name.
@@ -57,8 +57,7 @@ def _download(name: str) -> str:
             repository, filename, repo_type="dataset", revision=unquote(revision) or None
         )
     except (OSError, ValueError) as error:
-        cause = str(error).strip().partition("\n")[0]
         raise InputError(
-            f"{name}: cannot be fetched ({cause}). A hub path has the form "
+            f"{name}: cannot be fetched ({first_line(error)}). A hub path has the form "
             f"{HUB_PREFIX}OWNER/NAME[@REVISION]/FILE; a local copy works too."
         ) from error

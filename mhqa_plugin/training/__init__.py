@@ -2,18 +2,4 @@
 
 from mhqa_plugin.training.confidence import CalibrateConfidence
 from mhqa_plugin.training.data_loader import QuestionDataLoader
-from mhqa_plugin.training.trainer import (
-    FusedAdamW,
-    LinearWithWarmupShare,
-    QuestionTrainer,
-    SafeCheckpointer,
-)
-
-__all__ = [
-    "CalibrateConfidence",
-    "FusedAdamW",
-    "LinearWithWarmupShare",
-    "QuestionDataLoader",
-    "QuestionTrainer",
-    "SafeCheckpointer",
-]
+from mhqa_plugin.training.trainer import QuestionTrainer

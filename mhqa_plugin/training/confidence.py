@@ -11,6 +11,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 
 from mhqa_plugin.models import MultiHopModel
 from mhqa_plugin.scoring.abstention import Verdict, verdict_of
+from mhqa_plugin.selection.fitting import minimise
 
 logger = logging.getLogger(__name__)
 
@@ -26,19 +27,17 @@ def fit_logistic(features: Tensor, outcomes: Tensor, share: float | None = None)
         return None
     seen = outcomes.float().mean().item()
     wanted = seen if share is None else share
-    worth = torch.where(outcomes, wanted / seen, (1 - wanted) / (1 - seen))
+    class_weights = torch.where(outcomes, wanted / seen, (1 - wanted) / (1 - seen))
     weights = torch.zeros(features.size(1) + 1, requires_grad=True)
-    optimizer = torch.optim.LBFGS([weights], max_iter=200, line_search_fn="strong_wolfe")
 
     def loss() -> Tensor:
-        optimizer.zero_grad()
         logits = features @ weights[:-1] + weights[-1]
-        misfit = binary_cross_entropy_with_logits(logits, outcomes.float(), worth, reduction="sum")
-        value = misfit + weights[:-1].square().sum()
-        value.backward()
-        return value
+        misfit = binary_cross_entropy_with_logits(
+            logits, outcomes.float(), class_weights, reduction="sum"
+        )
+        return misfit + weights[:-1].square().sum()
 
-    optimizer.step(loss)
+    minimise([weights], loss)
     return weights.detach()
 
 

@@ -23,7 +23,7 @@ from mhqa_plugin.records.derived import Deriver, Step
 from mhqa_plugin.retrieval import BreadthFirstRetriever, Retriever
 from mhqa_plugin.retrieval.scorer import write_pooled
 from mhqa_plugin.selection import Selection
-from mhqa_plugin.storage.result_cache import ResultCache
+from mhqa_plugin.storage.cache import ResultCache
 from mhqa_plugin.training.question_writer import QuestionWriter
 
 Item = TypeVar("Item")

@@ -12,7 +12,7 @@ from mhqa_plugin.records import Question
 from mhqa_plugin.records.matching import find_answer
 
 _DATE = re.compile(r"\b(?:\d\d? [A-Z][a-z]+ \d{4}|[A-Z][a-z]+ \d\d?, \d{4})\b")
-_MOST_RIVALS = 15
+_MOST_DISTRACTORS = 15
 
 
 class Query(TypedDict):
@@ -35,7 +35,7 @@ def _asked(question: Question) -> Iterator[tuple[str, str, str]]:
 
 
 def queries_of(question: Question) -> Iterator[Query]:
-    """Rivals are the documents' other dates if the answer is a date, and otherwise their names."""
+    """Distractors are the documents' other dates if the answer is a date, or else their names."""
     texts = list(dict.fromkeys(" ".join(map(str.strip, p.sentences)) for p in question.paragraphs))
     found = zip(texts, RuleRecognizer().find(texts), strict=True)
     names = [text[mention.start : mention.end] for text, mentions in found for mention in mentions]
@@ -49,14 +49,16 @@ def queries_of(question: Question) -> Iterator[Query]:
             else [n for n in names if n.isdigit() == answer.isdigit()]
         )
         taken = entity_key(answer), entity_key(subject)
-        rivals = {
+        distractors = {
             key: name.lower()
             for key, name in zip(map(entity_key, alike), alike, strict=True)
             if not any(key in other or other in key for other in taken)
         }
-        if rivals:
+        if distractors:
             random = Random(f"{question.id} {number}")
-            chosen = random.sample(list(rivals.values()), min(len(rivals), _MOST_RIVALS))
+            chosen = random.sample(
+                list(distractors.values()), min(len(distractors), _MOST_DISTRACTORS)
+            )
             yield {
                 "id": f"{question.id}-{number}",
                 "query": f"{'_'.join(relation.split())} {subject}".lower(),

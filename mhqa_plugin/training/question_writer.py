@@ -18,7 +18,7 @@ from mhqa_plugin.corpus.text import content_words, plain_spaces
 from mhqa_plugin.models.span_decoding import best_spans
 from mhqa_plugin.records import Labels, Question
 from mhqa_plugin.records.derived import UNANSWERABLE
-from mhqa_plugin.storage.result_cache import ResultCache
+from mhqa_plugin.storage.cache import ResultCache
 
 _PROMPT = "Generate a question about the following text: {}: {}"
 _OPENERS = ("What", "Which", "Who", "When", "Where", "Why", "How")
@@ -26,7 +26,7 @@ _OPENERS = ("What", "Which", "Who", "When", "Where", "Why", "How")
 _OPENER_TEMPERATURE = 1.2
 _BATCH_SIZE = 24
 _MAX_TOKENS = 30
-# The checkpoint's least chance for an answer that is kept, and for none.
+# The checkpoint's least probability for an answer that is kept, and for none.
 _SURE_OF_ANSWER, _SURE_OF_NONE = 0.35, 0.75
 
 

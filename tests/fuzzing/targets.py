@@ -12,8 +12,8 @@ from mhqa_plugin.corpus.json_stream import json_values
 from mhqa_plugin.corpus.sentences import is_doubtful_end, sentence_ends
 from mhqa_plugin.errors import InputError, RecordError
 from mhqa_plugin.records import parse_record
+from mhqa_plugin.records.datasets import single_records
 from mhqa_plugin.records.layouts import ID_KEYS, LABEL_KEYS, PARAGRAPH_KEYS, QUESTION_KEYS
-from mhqa_plugin.records.nesting import single_records
 
 KEYS = [
     *ID_KEYS, *QUESTION_KEYS, *PARAGRAPH_KEYS, *LABEL_KEYS, "title", "text", "sentences", "idx",

@@ -126,7 +126,7 @@ def test_an_edges_influence_is_the_slope_of_the_answers_log_chance():
             weights[0, [i, j], [j, i]] += step
             output = model(**batch | {"graph": batch["graph"] | {"log_weights": weights}})
             scores = AnswerScores(*map(output.get, AnswerScores._fields))
-            return model.decoder.span_log_chance(scores, batch["text"]).item()
+            return model.decoder.span_log_probability(scores, batch["text"]).item()
 
         slope = (log_chance(0.02) - log_chance(-0.02)) / 0.04
     assert abs(slope) > 1e-3 and influence[i, j].item() == pytest.approx(slope, rel=0.1)

@@ -109,7 +109,7 @@ def test_the_mention_head():
     batch, head, seen = batch_of(reader, sample("wikihop_dev.json")), scramble(model).head, []
     head.register_forward_hook(lambda _, given, scores: seen.extend(given[:2]))
     logits, text = model(**batch)["candidate_logits"], batch["text"]
-    reasoning, digested = seen
+    reasoning, projected = seen
     for row, reading in enumerate(batch["metadata"]):
         states, places = head.norm(reasoning.sentences[row]), text["node_to_paragraph"][row]
         totals = head.unmentioned.exp().repeat(len(reading.question.candidates))
@@ -120,8 +120,8 @@ def test_the_mention_head():
                 assert 0 <= last - first < len(spelled.ids) + 4
                 node = text["token_to_node"][row, first]
                 features = [
-                    digested.logits[row, first, 0] + digested.logits[row, last, 1],
-                    digested.margins[row, first, 0] + digested.margins[row, last, 1],
+                    projected.logits[row, first, 0] + projected.logits[row, last, 1],
+                    projected.margins[row, first, 0] + projected.margins[row, last, 1],
                     np.log(last - first + 1),
                     np.log(sum(mention[0] == owner for mention in mentions)),
                 ]

@@ -10,7 +10,7 @@ import pytest
 from mhqa_plugin.corpus import text
 from mhqa_plugin.records.matching import find_answer
 from mhqa_plugin.records.wording import takes_yes_or_no
-from mhqa_plugin.selection.pair_features import _capitalised
+from mhqa_plugin.selection.pair_selector import _capitalised
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ import torch
 from allennlp.common.plugins import import_plugins
 
 from mhqa_plugin.models import SpanAnsweringModel
-from mhqa_plugin.selection.pair_features import pair_features
+from mhqa_plugin.selection.pair_selector import pair_features
 from mhqa_plugin.selection.pool import narrowed_pool
 from mhqa_plugin.storage import bundle
 from tests import helpers

@@ -8,8 +8,7 @@ from allennlp.common.checks import ConfigurationError
 
 from mhqa_plugin.records import parse_record
 from mhqa_plugin.selection import BeamSelector
-from mhqa_plugin.selection.beam_selector import beam_search
-from mhqa_plugin.selection.chain_features import ChainFeatures
+from mhqa_plugin.selection.beam_selector import ChainFeatures, beam_search
 from mhqa_plugin.selection.pool import narrowed_pool
 from tests.helpers import DATA, sample, succeed
 

@@ -1,6 +1,6 @@
 from random import Random
 
-from mhqa_plugin.storage.result_cache import ResultCache
+from mhqa_plugin.storage.cache import ResultCache
 
 
 class Squares:

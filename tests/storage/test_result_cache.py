@@ -5,13 +5,14 @@ import numpy as np
 import pytest
 import spacy
 
-from mhqa_plugin.dataset_readers import HotpotReader, WikiHopReader
+from mhqa_plugin.dataset_readers import HotpotReader, MultiHopReader, WikiHopReader
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.graphs import SpacyRecognizer
-from mhqa_plugin.selection import ParagraphSelector, Selection
+from mhqa_plugin.selection import BeamSelector, ParagraphSelector, Selection
 from mhqa_plugin.selection.learned import CascadeSelector, ClassifierSelector
-from mhqa_plugin.storage.result_cache import ResultCache
+from mhqa_plugin.storage.cache import ResultCache
 from mhqa_plugin.training import QuestionDataLoader
+from tests import helpers
 from tests.helpers import DATA, TINY, records, sample, write_lines
 
 DEV = DATA / "hotpot_dev.json"
@@ -161,3 +162,16 @@ def test_a_limit_of_zero_stores_nothing_and_a_bad_one_is_named(cache_file, monke
     monkeypatch.setenv("MHQA_CACHE_MB", "1 GB")
     with pytest.raises(InputError, match="MHQA_CACHE_MB must be a whole number"):
         Padding(cache_file).computed([1])
+
+
+def test_a_cached_selection_keeps_its_probabilities(tmp_path):
+    class Cached(BeamSelector):
+        cache_key = "cached"
+
+    reader, questions = MultiHopReader(helpers.TINY, Cached()), helpers.sample()[:3]
+    expected = reader.select(questions)
+    with reader.cache.kept_in(tmp_path / "results.sqlite"):
+        assert reader.select(questions) == expected
+        with mock.patch.object(Cached, "select", side_effect=AssertionError):
+            assert reader.select(questions) == expected
+    assert len(set(expected[0].probabilities)) > 2

@@ -33,3 +33,11 @@ def test_two_processes_validate_as_one_does(reasoner, tmp_path, monkeypatch):
     assert {name: together[f"validation_{name}"] for name in alone} == pytest.approx(
         alone, abs=1e-4
     )
+
+
+def test_a_bad_record_that_a_worker_finds_is_reported_in_one_line(tmp_path):
+    data = helpers.write_lines(tmp_path / "bad.jsonl", ["{oops"])
+    overrides = {"distributed": {"cuda_devices": [-1, -1]}, "train_data_path": str(data)}
+    config = helpers.ROOT / "fixtures" / "hotpot_bfr.jsonnet"
+    result = helpers.cli("train", config, "-s", tmp_path / "run", "-o", json.dumps(overrides))
+    assert result.code == 1 and "record 1: Not valid JSON" in result.err.splitlines()[-1]

@@ -7,7 +7,7 @@ import transformers
 from allennlp.common.checks import ConfigurationError
 
 from mhqa_plugin.records import parse_record
-from mhqa_plugin.storage.result_cache import ResultCache
+from mhqa_plugin.storage.cache import ResultCache
 from mhqa_plugin.training.preparation import Variants, derived_from, pack
 from mhqa_plugin.training.question_writer import QuestionWriter, may_answer, stands_alone
 from tests.helpers import TINY, sample

@@ -3,5 +3,3 @@
 from mhqa_plugin.corpus.documents.formats import read_passages
 from mhqa_plugin.corpus.documents.listing import Listing, list_files
 from mhqa_plugin.corpus.documents.passage import Passage, Unreadable
-
-__all__ = ["Listing", "Passage", "Unreadable", "list_files", "read_passages"]

@@ -14,6 +14,7 @@ from mhqa_plugin.corpus.documents.passage import (
     Unreadable,
     cut,
 )
+from mhqa_plugin.errors import first_line
 
 _READERS = {
     **dict.fromkeys((".md", ".markdown", ".mdx"), ("text_files", "read_markdown")),
@@ -25,8 +26,6 @@ _READERS = {
 _OF_PASSAGES = re.compile(
     r"(?:\.(?:jsonl?|ndjson|tsv|tar)|^wiki_\d+)(?:\.gz|\.bz2)?$|\.parquet$", re.IGNORECASE
 )
-
-
 _JSON = re.compile(r"\.(?:jsonl?|ndjson)(?:\.gz|\.bz2)?$", re.IGNORECASE)
 
 
@@ -73,7 +72,7 @@ def read_passages(
     except (Unreadable, ImportError):
         raise
     except Exception as error:  # Five parsers, each with errors of its own.
-        cause = str(error).strip().partition("\n")[0].rstrip(".")[:200] or type(error).__name__
+        cause = first_line(error).rstrip(".")[:200]
         raise Unreadable(f"it is damaged or cannot be opened ({cause})") from error
     if not found:
         raise Unreadable("it has no text")

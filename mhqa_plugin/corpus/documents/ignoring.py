@@ -131,7 +131,7 @@ class Rules:
 
     @classmethod
     def above(cls, source: str, options: IgnoreOptions) -> "Rules":
-        """Those of the folders above a named one, less the patterns that would ignore all of it."""
+        """Those of the folders above a named one, without patterns that would ignore all of it."""
         root = Path(source).expanduser().resolve()
         excluded = _excluded(options, str(root), Path(source).as_posix())
         if not options.ignore:

@@ -59,8 +59,8 @@ def _lines(page: pypdfium2.PdfTextPage, number: int, page_height: float) -> list
     for line in re.finditer(r"\S(?:[^\r\n]*\S)?", text):
         size = min(height(line.start()), height(line.end() - 1))
         is_near_edge = not _EDGE < box(line.start())[1] / (page_height or 1) < 1 - _EDGE
-        mended = _MAY_BE_MARK.sub(partial(apart, line), line[0])
-        lines.append(_Line(mended, number, size, is_near_edge))
+        repaired = _MAY_BE_MARK.sub(partial(apart, line), line[0])
+        lines.append(_Line(repaired, number, size, is_near_edge))
     return lines
 
 
@@ -91,7 +91,7 @@ def _without_margins(pages: list[list[_Line]]) -> list[_Line]:
     return [line for line in lines if line not in dropped] or lines
 
 
-def _mended(lines: list[_Line]) -> list[_Line]:
+def _repaired(lines: list[_Line]) -> list[_Line]:
     """A hyphen stays where the text has it elsewhere, or knows only the halves as words."""
     whole = _BROKEN.sub(" ", " ".join(line.text for line in lines)).lower()
     known = {*re.findall(r"\w+", whole), *re.findall(r"\w+-\w+", whole)}
@@ -160,7 +160,7 @@ def _pages(data: bytes) -> tuple[list[list[_Line]], int]:
 def read_pdf(data: bytes) -> Document:
     with _PDFIUM:
         pages, scanned = _pages(data)
-    if not (lines := _mended(_without_margins(pages))):
+    if not (lines := _repaired(_without_margins(pages))):
         raise Unreadable("it has no text layer, as in a scan; run OCR on it first")
     warning = f"{scanned} of {len(pages)} pages are pictures, and were not read" if scanned else ""
     return Document(_blocks(lines), unit="page", warning=warning)

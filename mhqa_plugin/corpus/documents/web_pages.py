@@ -1,4 +1,4 @@
-"""HTML, less what the page itself marks as navigation.
+"""HTML, without what the page itself marks as navigation.
 
 Libraries that guess an article's main text drop whole sections of manuals, so none is used.
 """

@@ -28,7 +28,7 @@ from mhqa_plugin.corpus.index.indexing import (
 from mhqa_plugin.corpus.text import printable
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.storage import cache as cache_folder
-from mhqa_plugin.storage.atomic import replacing
+from mhqa_plugin.storage.atomic import write_json
 
 logger = logging.getLogger(__name__)
 
@@ -63,8 +63,7 @@ class CacheEntry(NamedTuple):
 
     def claim(self, sources: Sources) -> None:
         if self.sources != (paths := list(map(str, _resolved(sources)))):
-            with replacing(self.folder / _SOURCES) as stream:
-                json.dump(paths, stream)
+            write_json(paths, self.folder / _SOURCES)
 
     def results_file(self, index: Index) -> Path:
         """Results quote the corpus, so those for any other state of it are deleted."""
@@ -157,7 +156,7 @@ def _update_in_cache(sources: Sources, listing: Listing) -> Update:
 def snapshot(sources: Sources, options: IgnoreOptions = DEFAULT_OPTIONS) -> Snapshot:
     """A missing source counts as empty.
 
-    If the cache cannot be written, its last good index is used, less the files that have gone.
+    If the cache cannot be written, its last good index is used, without the files that have gone.
     """
     if any(map(is_index, sources)):
         if len(sources) > 1:

@@ -175,7 +175,7 @@ class Index:
         size = max(self.size, 100)
         return max(1 - math.log(max(self.frequency(term), 1)) / math.log(size), 0.02)
 
-    def bearers(self, name: str) -> int:
+    def name_count(self, name: str) -> int:
         """How many passages have this among their names."""
         return self._searcher.doc_freq("names", name)
 
@@ -251,7 +251,7 @@ class Index:
         if (key := next(filter(None, keys), None)) is None:
             return name_key(link)  # Wikipedia's dump links by title.
         anchor = anchor_key(key, fragment)
-        return anchor if self.bearers(anchor) else anchor_key(key, "")
+        return anchor if self.name_count(anchor) else anchor_key(key, "")
 
 
 def verify(folder: Path) -> None:

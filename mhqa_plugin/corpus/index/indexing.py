@@ -44,10 +44,6 @@ class Update:
     removed: set[str]
 
     @property
-    def passages(self) -> int:
-        return self.index.size
-
-    @property
     def faults(self) -> dict[str, str]:
         """By file: why it was skipped, or what was left out of it."""
         return self.listing.skipped | {n: s.fault for n, s in self.index.files.items() if s.fault}
@@ -59,8 +55,8 @@ class Update:
     def summary(self) -> str:
         ignored = f", {len(self.listing.ignored):,} ignored" if self.listing.ignored else ""
         return (
-            f"{self.passages:,} passages from {self.index.num_files:,} files: {self.read:,} read, "
-            f"{self.dropped:,} dropped, {self.skipped:,} skipped{ignored}."
+            f"{self.index.size:,} passages from {self.index.num_files:,} files: {self.read:,} "
+            f"read, {self.dropped:,} dropped, {self.skipped:,} skipped{ignored}."
         )
 
 

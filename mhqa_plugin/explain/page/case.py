@@ -10,10 +10,11 @@ from mhqa_plugin.explain.page.graph_view import (
     GraphView,
     MaskTable,
     entity_view,
+    key_sentences,
     mask_table,
+    relevant_part,
     sentence_view,
 )
-from mhqa_plugin.explain.page.relevance import key_sentences, relevant_part
 from mhqa_plugin.explain.page.retrieval import Retrieval, describe_retrieval
 from mhqa_plugin.prediction import PredictionLine, Trace
 from mhqa_plugin.records import Question

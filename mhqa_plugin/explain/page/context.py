@@ -15,7 +15,7 @@ from mhqa_plugin.records import Question
 LONG_CONTEXT = 40
 
 
-class Piece(NamedTuple):
+class Marked(NamedTuple):
     text: str
     # "answer", "gold" or nothing.
     mark: str = ""
@@ -23,7 +23,7 @@ class Piece(NamedTuple):
 
 def marked_sentence(
     question: Question, prediction: PredictionLine, paragraph: int, sentence: int
-) -> list[Piece]:
+) -> list[Marked]:
     start, end = question.paragraphs[paragraph].sentence_spans[sentence]
     text = question.paragraphs[paragraph].text[start:end]
     ranges = []
@@ -49,17 +49,17 @@ def marked_sentence(
         ]
     pieces, done = [], 0
     for first, last, mark in sorted(ranges):
-        pieces += [Piece(text[done:first]), Piece(text[first:last], mark)]
+        pieces += [Marked(text[done:first]), Marked(text[first:last], mark)]
         done = last
-    return [piece for piece in (*pieces, Piece(text[done:])) if piece.text]
+    return [piece for piece in (*pieces, Marked(text[done:])) if piece.text]
 
 
-def marked_title(question: Question, prediction: PredictionLine, paragraph: int) -> list[Piece]:
+def marked_title(question: Question, prediction: PredictionLine, paragraph: int) -> list[Marked]:
     span, title = prediction.get("answer_title_span"), question.paragraphs[paragraph].title
     if not (span and title and span["paragraph"] == paragraph):
-        return [Piece(heading(question.name_of(paragraph)))]
+        return [Marked(heading(question.name_of(paragraph)))]
     start, end = span["start"], span["end"]
-    return [Piece(title[:start]), Piece(title[start:end], "answer"), Piece(title[end:])]
+    return [Marked(title[:start]), Marked(title[start:end], "answer"), Marked(title[end:])]
 
 
 def _occurrences(phrase: str, text: str, mark: str) -> list[tuple[int, int, str]]:
@@ -72,7 +72,7 @@ def _occurrences(phrase: str, text: str, mark: str) -> list[tuple[int, int, str]
 @dataclass(frozen=True)
 class Line:
     sentence: int
-    pieces: list[Piece]
+    pieces: list[Marked]
     # Its place in the prediction's `nodes`; None if the model did not see it.
     node: int | None
     evidence: bool
@@ -99,7 +99,7 @@ class ShownParagraph:
     gold: bool
     score: float | None
     rows: list[Line | Fold]
-    title_pieces: Sequence[Piece] = ()
+    title_pieces: Sequence[Marked] = ()
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,6 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from mhqa_plugin.explain.page import rendering as wording
 from mhqa_plugin.records.question import Name
 
 _PACKAGE = "mhqa_plugin.explain.page"
@@ -54,11 +53,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.filters |= {
-        "counted": wording.counted,
-        "percent": wording.percent,
-        "signed": wording.signed,
-    }
+    environment.filters |= {"counted": counted, "percent": percent, "signed": signed}
     return environment
 
 

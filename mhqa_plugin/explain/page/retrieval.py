@@ -5,7 +5,7 @@ from itertools import pairwise
 from urllib.parse import urlencode
 
 from mhqa_plugin.explain.cited_answer import hops_of, way_to, where
-from mhqa_plugin.explain.page.context import Piece, marked_sentence, marked_title
+from mhqa_plugin.explain.page.context import Marked, marked_sentence, marked_title
 from mhqa_plugin.prediction import PredictionLine
 from mhqa_plugin.records import Question
 
@@ -23,9 +23,9 @@ class Found:
     read: bool
     gold: bool
     # Empty unless the answer stands there.
-    title: list[Piece]
+    title: list[Marked]
     # Each with whether it is evidence.
-    sentences: list[tuple[list[Piece], bool]]
+    sentences: list[tuple[list[Marked], bool]]
     # Where `mhqa serve` shows it in its file.
     address: str
 

@@ -8,11 +8,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from mhqa_plugin.graphs import Node
-from mhqa_plugin.graphs.cues.comparison import CHOICE_CUES, YES_NO_CUES, choice_cues, yes_no_cues
-from mhqa_plugin.graphs.cues.evidence import EVIDENCE_CUES, evidence_cues
-from mhqa_plugin.graphs.cues.options import option_cues
-
-__all__ = ["CHOICE_CUES", "EVIDENCE_CUES", "YES_NO_CUES", "cue_arrays"]
+from mhqa_plugin.graphs.cues.comparison import choice_cues, option_cues, yes_no_cues
+from mhqa_plugin.graphs.cues.evidence import evidence_cues
 
 
 def cue_arrays(nodes: Sequence[Node], of_options: bool = False) -> dict[str, np.ndarray]:

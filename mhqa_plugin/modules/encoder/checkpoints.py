@@ -2,17 +2,15 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import torch
 from allennlp.common.checks import ConfigurationError
-from allennlp.common.file_utils import cached_path
-from allennlp.models import archival
 from torch import nn
 
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.storage.bundle import encoder_folder
+from mhqa_plugin.storage.loading import StoredModel
 
 
 def encoder_config(model_name: str, serialization_dir: str | None, **overrides: Any) -> Any:
@@ -58,12 +56,8 @@ def build_transformer(kind: Any, model_name: str, config: Any, load_weights: boo
 
 def load_squad_stage(archive: str, transformer: nn.Module, span_scorer: nn.Module) -> None:
     """Take the weights of an allennlp-models `transformer_qa` archive or run folder."""
-    path = Path(cached_path(archive))
-    if path.is_dir():
-        state = torch.load(archival.get_weights_path(path), map_location="cpu")
-    else:
-        with archival.extracted_archive(path) as folder:
-            state = torch.load(archival.get_weights_path(folder), map_location="cpu")
+    with StoredModel.locate(archive).opened() as files:
+        state = torch.load(files.weights, map_location="cpu")
     body = "_text_field_embedder.token_embedder_tokens.transformer_model."
     try:
         for prefix, module in ((body, transformer), ("_linear_layer.", span_scorer)):

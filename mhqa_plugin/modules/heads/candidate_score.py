@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from mhqa_plugin.modules.batches import CandidateBatch, Layout
 from mhqa_plugin.modules.functional import mask_scores, segment_reduce, spread
 from mhqa_plugin.modules.layers import Mlp
-from mhqa_plugin.modules.projection import Digested
+from mhqa_plugin.modules.projection import Projected
 from mhqa_plugin.modules.reasoners import Reasoning
 
 
@@ -88,7 +88,7 @@ class MentionHead(nn.Module):
         self.unmentioned = nn.Parameter(torch.tensor(-8.0))
 
     def forward(
-        self, reasoning: Reasoning, digested: Digested, layout: Layout, candidates: CandidateBatch
+        self, reasoning: Reasoning, projected: Projected, layout: Layout, candidates: CandidateBatch
     ) -> CandidateScores:
         """Takes a reasoner's states, the digest's logits and the mentions. Returns the parts."""
         states, places = self.norm(reasoning.sentences), layout.node_to_paragraph
@@ -102,7 +102,7 @@ class MentionHead(nn.Module):
         own = owner.unsqueeze(1) == numbers.unsqueeze(-1)
         features = [
             spread(values[..., 0], first) + spread(values[..., 1], last)
-            for values in (digested.logits, digested.margins)
+            for values in (projected.logits, projected.margins)
         ]
         features += [(last - first).log1p(), spread(own.sum(-1), owner).clamp(min=1).log()]
         terms = [(torch.stack(features, dim=-1) * self.mention_weights).sum(-1)]

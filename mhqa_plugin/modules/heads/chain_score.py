@@ -92,7 +92,7 @@ def answer_signs(scores: AnswerScores, text: TextBatch) -> Tensor:
     return torch.stack(scaled, dim=-1)
 
 
-class Chances(NamedTuple):
+class Probabilities(NamedTuple):
     """Shape of each: (batch_size,)"""
 
     # That the paragraphs give an answer.
@@ -116,9 +116,9 @@ class Calibration(nn.Module):
         super().__init__()
         self.register_buffer("weights", torch.eye(2, 7))
 
-    def forward(self, features: Tensor, shift: float = 0.0) -> Chances:
-        """Takes x, (batch_size, 6), and returns both chances."""
+    def forward(self, features: Tensor, shift: float = 0.0) -> Probabilities:
+        """Takes x, (batch_size, 6), and returns both probabilities."""
         whole = nn.functional.pad(features, (0, 1), value=1.0).unsqueeze(1)
         first, second = (whole * self.weights).sum(-1).unbind(-1)
         answerable = (first + shift).sigmoid()
-        return Chances(answerable, answerable * second.sigmoid())
+        return Probabilities(answerable, answerable * second.sigmoid())

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from mhqa_plugin.modules.onnx.int8 import WEIGHT_LEVELS
 
-GRAPH, WEIGHTS = "encoder.onnx", "encoder.bin"
+ONNX_FILE, WEIGHTS = "encoder.onnx", "encoder.bin"
 _FAMILY = ("bert", "roberta", "xlm-roberta", "camembert")
 _FUSED = ("Attention", "BiasGelu", "DynamicQuantizeMatMul", "Gelu", "MultiHeadAttention")
 _SMOOTHED = ("attention.self.query", "intermediate.dense", "output.dense")
@@ -22,7 +22,7 @@ Arrays = dict[str, np.ndarray]
 _PROBE_WINDOWS, _PROBE_LENGTH = 16, 128
 
 
-def can_write(config: Any) -> bool:
+def can_convert(config: Any) -> bool:
     absolute = getattr(config, "position_embedding_type", "absolute") == "absolute"
     is_plain = config.model_type in _FAMILY and not config.is_decoder
     return is_plain and absolute and config.hidden_act == "gelu"
@@ -94,7 +94,7 @@ class _Writer:
         return self("LayerNormalization", self("Add", first, second), gain, bias, epsilon=epsilon)
 
 
-def write_graph(transformer: Any, markers: np.ndarray | None, int8: bool, folder: Path) -> None:
+def convert(transformer: Any, markers: np.ndarray | None, int8: bool, folder: Path) -> None:
     """The graph reads several windows laid end to end, and a token attends only within its own.
 
     It takes `ids`, `types`, `positions` (from 0) and `windows`, each (1, num_tokens). Markers have
@@ -136,7 +136,7 @@ def write_graph(transformer: Any, markers: np.ndarray | None, int8: bool, folder
     given = helper.make_tensor_value_info(states, TensorProto.FLOAT, [1, "tokens", words.shape[1]])
     graph = helper.make_graph(op.nodes, "encoder", taken, [given], op.constants)
     operators = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
-    save(helper.make_model(graph, ir_version=9, opset_imports=operators), folder / GRAPH)
+    save(helper.make_model(graph, ir_version=9, opset_imports=operators), folder / ONNX_FILE)
 
 
 def channel_scales(peaks: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""An encoder that only predicts, on a CPU, from a graph that `conversion` wrote."""
+"""An encoder that only predicts, on a CPU, from an ONNX model that `conversion` wrote."""
 
 import os
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -14,7 +14,7 @@ from torch import Tensor, nn
 
 from mhqa_plugin.modules.batches import TextBatch
 from mhqa_plugin.modules.encoder import Encoder, checkpoints
-from mhqa_plugin.modules.onnx.conversion import GRAPH
+from mhqa_plugin.modules.onnx.conversion import ONNX_FILE
 from mhqa_plugin.modules.onnx.int8 import runtime
 
 # A question's short windows share a run, which reads the weights once for all of them.
@@ -34,7 +34,7 @@ class Shape(NamedTuple):
     is_int8: bool
 
 
-def _session(graph: Path, threads: int) -> Any:
+def _session(path: Path, threads: int) -> Any:
     ort = runtime()
     options = ort.SessionOptions()
     options.intra_op_num_threads = threads
@@ -43,10 +43,10 @@ def _session(graph: Path, threads: int) -> Any:
     options.enable_mem_pattern = False
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     options.add_session_config_entry("session.use_env_allocators", "1")
-    return ort.InferenceSession(graph, options, ["CPUExecutionProvider"])
+    return ort.InferenceSession(path, options, ["CPUExecutionProvider"])
 
 
-class CompiledEncoder(Encoder):
+class OnnxEncoder(Encoder):
     """No run has padding or holds two questions, so no state depends on the batch."""
 
     def __init__(self, folder: Path, shape: Shape) -> None:
@@ -54,16 +54,16 @@ class CompiledEncoder(Encoder):
         self.model_name, self.output_dim = shape.model_name, shape.output_dim
         self.is_int8, self._shape, self._frozen = shape.is_int8, shape, True
         self._span_scorer = [nn.Sequential(nn.Linear(self.output_dim, 2))] * shape.scores_spans
-        self._graph, self._threads = folder / GRAPH, torch.get_num_threads()
-        self._on_all_cores = _session(self._graph, self._threads)
+        self._path, self._threads = folder / ONNX_FILE, torch.get_num_threads()
+        self._on_all_cores = _session(self._path, self._threads)
         # By process, since no thread survives a fork.
         self._runners = {os.getpid(): ThreadPoolExecutor(self._threads)}
 
     @cached_property
     def _on_one_core(self) -> Any:
         """Runs side by side are a sixth faster than shared ones, but this repeats the weights."""
-        with suppress(Exception):  # The cache may have dropped the graph meanwhile.
-            return _session(self._graph, 1) if self._threads > 1 else self._on_all_cores
+        with suppress(Exception):  # The cache may have dropped the file meanwhile.
+            return _session(self._path, 1) if self._threads > 1 else self._on_all_cores
         return self._on_all_cores
 
     @property

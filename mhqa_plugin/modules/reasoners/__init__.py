@@ -1,5 +1,3 @@
 from mhqa_plugin.modules.reasoners.bfr import BfrReasoner, GatReasoner
 from mhqa_plugin.modules.reasoners.dfgn import DfgnReasoner
 from mhqa_plugin.modules.reasoners.reasoner import NoReasoner, Reasoner, Reasoning
-
-__all__ = ["BfrReasoner", "DfgnReasoner", "GatReasoner", "NoReasoner", "Reasoner", "Reasoning"]

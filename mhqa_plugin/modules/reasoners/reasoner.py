@@ -63,9 +63,6 @@ class Reasoner(nn.Module, Registrable):
 class NoReasoner(Reasoner):
     """Pools sentences and passes no messages. Registered as `none`."""
 
-    def __init__(self, input_dim: int) -> None:
-        super().__init__(input_dim)
-
     def forward(self, tokens: Tensor, layout: Layout, graph: GraphBatch) -> Reasoning:
         """Takes token states, and returns them as they are, beside the pooled sentences."""
         return Reasoning(tokens, self.pool(tokens, layout))

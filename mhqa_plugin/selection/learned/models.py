@@ -1,7 +1,8 @@
 """The models behind learned selection, and the calibration of the re-ranker."""
 
 import logging
-from typing import Any, TypedDict
+from collections.abc import Iterator
+from typing import Any, TypedDict, cast
 
 import numpy as np
 import torch
@@ -86,9 +87,27 @@ class ScoringOutput(TypedDict, total=False):
 
 
 class ScoringModel(QuestionModel):
+    """A subclass has the `_loss` of the logits, and says how they `_rank` the paragraphs."""
+
     def __init__(self, vocab: Vocabulary, encoder: CrossEncoder, **kwargs: Any) -> None:
         super().__init__(vocab, **kwargs)
         self.encoder = encoder
+
+    def forward(
+        self,
+        options: OptionBatch,
+        metadata: list[ScoringExample],
+        labels: dict[str, Tensor] | None = None,
+    ) -> ScoringOutput:
+        """Takes a batch from a `ScoringReader`. The label `right` marks the gold options.
+
+        Returns the network's logits; with `labels`, the loss; and out of training, each
+        question's ranking, which also counts in the metrics.
+        """
+        logits = self.encoder(options)
+        loss = {} if labels is None else {"loss": self._loss(logits, options, labels["right"])}
+        ranked = {} if self.training else {"predictions": [*self._rank(logits, options, metadata)]}
+        return cast(ScoringOutput, {"logits": logits, **loss, **ranked})
 
     def _report(self, example: ScoringExample, ranking: tuple[int, ...]) -> RankingLine:
         question = example.question
@@ -101,32 +120,16 @@ class ScoringModel(QuestionModel):
 class ParagraphClassifier(ScoringModel):
     """The papers' first stage: is this paragraph gold? Registered as `paragraph_classifier`."""
 
-    def __init__(self, vocab: Vocabulary, encoder: CrossEncoder, **kwargs: Any) -> None:
-        super().__init__(vocab, encoder, **kwargs)
+    def _loss(self, logits: Tensor, options: OptionBatch, right: Tensor) -> Tensor:
+        return binary_loss(logits, right)
 
-    def forward(
-        self,
-        options: OptionBatch,
-        metadata: list[ScoringExample],
-        labels: dict[str, Tensor] | None = None,
-    ) -> ScoringOutput:
-        """Takes a batch from the `paragraphs` reader. The label `right` marks the gold options.
-
-        Returns the network's logits; with `labels`, the loss; and out of training, each
-        question's ranking, which also counts in the metrics.
-        """
-        logits = self.encoder(options)
-        output: ScoringOutput = {"logits": logits}
-        if labels is not None:
-            output["loss"] = binary_loss(logits, labels["right"])
-        if not self.training:
-            output["predictions"] = []
-            for example, row in zip(metadata, logits.double().sigmoid().tolist(), strict=True):
-                order = sorted(range(len(example.texts)), key=lambda place: -row[place])
-                report = self._report(example, tuple(example.options.chains[p][0] for p in order))
-                report["probabilities"] = [rounded(row[place]) for place in order]
-                output["predictions"].append(report)
-        return output
+    def _rank(
+        self, logits: Tensor, options: OptionBatch, examples: list[ScoringExample]
+    ) -> Iterator[RankingLine]:
+        for example, row in zip(examples, logits.double().sigmoid().tolist(), strict=True):
+            order = sorted(range(len(example.texts)), key=lambda place: -row[place])
+            report = self._report(example, tuple(example.options.chains[p][0] for p in order))
+            yield report | {"probabilities": [rounded(row[place]) for place in order]}
 
 
 @Model.register("chain_reranker")
@@ -145,35 +148,20 @@ class ChainReranker(ScoringModel):
         self.register_buffer("weight", torch.tensor(1.0))
         self.register_buffer("margin", torch.tensor(torch.inf))
 
-    def forward(
-        self,
-        options: OptionBatch,
-        metadata: list[ScoringExample],
-        labels: dict[str, Tensor] | None = None,
-    ) -> ScoringOutput:
-        """Takes a batch from the `chains` reader. The label `right` marks the gold options.
+    def _loss(self, logits: Tensor, options: OptionBatch, right: Tensor) -> Tensor:
+        return choice_loss(options["prior"] + logits, right >= 0, right > 0)
 
-        Returns the network's logits; with `labels`, the loss; and out of training, each
-        question's ranking, which also counts in the metrics.
-        """
-        logits = self.encoder(options)
-        output: ScoringOutput = {"logits": logits}
-        if labels is not None:
-            right = labels["right"]
-            output["loss"] = choice_loss(options["prior"] + logits, right >= 0, right > 0)
-        if not self.training:
-            output["predictions"] = []
-            margin, combined = self.margin.item(), options["prior"] + self.weight * logits
-            for example, row in zip(metadata, combined.tolist(), strict=True):
-                chains, count = example.options.chains, len(example.texts)
-                reranked = example.options.margin < margin
-                if reranked:
-                    order = sorted(range(count), key=lambda place: -row[place])
-                    chains = [chains[place] for place in order] + chains[count:]
-                self.scores({"reranked": float(reranked)})
-                report = self._report(example, grow_selection(chains, 2).ranking)
-                output["predictions"].append({**report, "reranked": reranked})
-        return output
+    def _rank(
+        self, logits: Tensor, options: OptionBatch, examples: list[ScoringExample]
+    ) -> Iterator[RankingLine]:
+        margin, combined = self.margin.item(), options["prior"] + self.weight * logits
+        for example, row in zip(examples, combined.tolist(), strict=True):
+            chains, count = example.options.chains, len(example.texts)
+            if reranked := example.options.margin < margin:
+                order = sorted(range(count), key=lambda place: -row[place])
+                chains = [chains[place] for place in order] + chains[count:]
+            self.scores({"reranked": float(reranked)})
+            yield self._report(example, grow_selection(chains, 2).ranking) | {"reranked": reranked}
 
 
 def fit_cascade(
@@ -189,8 +177,8 @@ def fit_cascade(
     close = margins.argsort()[: max(int(max_share * len(margins)), 1)]
     prior, logits, right, margins = prior[close], logits[close], right[close], margins[close]
     weight = min(_WEIGHTS, key=lambda w: choice_loss(prior + w * logits, right >= 0, right > 0))
-    mendable = (right[:, 0] == 0) & (right > 0).any(-1)
-    return weight, (margins[mendable].max().item() + 1e-3 if mendable.any() else 0.0)
+    fixable = (right[:, 0] == 0) & (right > 0).any(-1)
+    return weight, (margins[fixable].max().item() + 1e-3 if fixable.any() else 0.0)
 
 
 @TrainerCallback.register("calibrate_reranker")

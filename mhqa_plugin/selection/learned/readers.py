@@ -43,10 +43,20 @@ class ScoringExample(Example):
 class ScoringReader(QuestionReader):
     builds_graphs = False
 
-    def __init__(self, model_name: str, dataset: str, max_tokens: int, **kwargs: Any) -> None:
+    def __init__(
+        self,
+        model_name: str,
+        dataset: str,
+        max_tokens: int,
+        skip_bad_records: bool = False,
+        max_instances: int | None = None,
+        serialization_dir: str | None = None,
+    ) -> None:
         if dataset not in DATASETS or dataset == "wikihop":
             raise ConfigurationError(f"dataset must be hotpot, 2wiki or musique, not {dataset!r}.")
-        super().__init__(model_name, AllSelector(), **kwargs)
+        super().__init__(
+            model_name, AllSelector(), skip_bad_records, max_instances, serialization_dir
+        )
         self.dataset = dataset
         self._max_tokens = max_tokens
 
@@ -97,18 +107,9 @@ class ParagraphReader(ScoringReader):
         dataset: str = "hotpot",
         max_tokens: int = 512,
         max_distractors: int | None = None,
-        skip_bad_records: bool = False,
-        max_instances: int | None = None,
-        serialization_dir: str | None = None,
+        **kwargs: Any,
     ) -> None:
-        super().__init__(
-            model_name,
-            dataset,
-            max_tokens,
-            skip_bad_records=skip_bad_records,
-            max_instances=max_instances,
-            serialization_dir=serialization_dir,
-        )
+        super().__init__(model_name, dataset, max_tokens, **kwargs)
         self._max_distractors = max_distractors
 
     def prepare(self, question: Question, selection: Selection, training: bool = False) -> Example:
@@ -145,19 +146,10 @@ class ChainReader(ScoringReader):
         max_tokens: int = 256,
         num_chains: int = 3,
         training_margin: float | None = None,
-        skip_bad_records: bool = False,
-        max_instances: int | None = None,
-        serialization_dir: str | None = None,
+        **kwargs: Any,
     ) -> None:
-        super().__init__(
-            model_name,
-            dataset,
-            max_tokens,
-            skip_bad_records=skip_bad_records,
-            max_instances=max_instances,
-            serialization_dir=serialization_dir,
-        )
-        self.pair_selector = PairSelector(weights=dataset, serialization_dir=serialization_dir)
+        super().__init__(model_name, dataset, max_tokens, **kwargs)
+        self.pair_selector = PairSelector(weights=dataset, serialization_dir=self.serialization_dir)
         self._annotator = Annotator(self.tokenizer, RuleRecognizer())
         self._num_chains = num_chains
         self._training_margin = training_margin

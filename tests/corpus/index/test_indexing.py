@@ -82,7 +82,7 @@ def test_any_edits_leave_what_a_new_index_would_hold(docs, folder, tmp_path, see
         update = update_index([docs], folder)
         update_index([docs], new := tmp_path / str(step))
         assert found(folder, "note team") == found(new, "note team")
-        assert Index(folder).size == Index(new).size == update.passages
+        assert Index(folder).size == Index(new).size == update.index.size
 
 
 def test_a_file_that_fails_midway_leaves_nothing(docs, folder):

@@ -6,8 +6,7 @@ from statistics import fmean
 import pytest
 from allennlp.common.checks import ConfigurationError
 
-from mhqa_plugin.dataset_readers import MultiHopReader
-from mhqa_plugin.dataset_readers.pruning import sentence_scorer
+from mhqa_plugin.dataset_readers import MultiHopReader, pruning
 from mhqa_plugin.records import parse_record
 from tests.helpers import TINY, reading_of, record, sample
 
@@ -67,14 +66,14 @@ def test_articles_go_by_the_scorer_and_other_text_keeps_more():
 
 
 def test_the_scorer_is_its_equation_and_prefers_evidence():
-    reader, weights = MultiHopReader(TINY), json.loads(sentence_scorer.WEIGHTS.read_bytes())
+    reader, weights = MultiHopReader(TINY), json.loads(pruning.WEIGHTS.read_bytes())
     by_label = {True: [], False: []}
     for question in sample():
         reading = reader.text_to_instance(question)["metadata"].metadata
         nodes, selection = reading.passage.nodes, reading.selection
         chances = dict(zip(selection.read, selection.probabilities, strict=True))
-        rows = sentence_scorer.sentence_features(nodes, chances).tolist()
-        found = sentence_scorer.SentenceScorer(None)(nodes, chances)
+        rows = pruning.sentence_features(nodes, chances).tolist()
+        found = pruning.SentenceScorer(None)(nodes, chances)
         for node, row, chance in zip(nodes[1:], rows, found, strict=True):
             units = zip(weights["hidden"], weights["bias"], weights["output"], strict=True)
             logit = sum(v * math.tanh(sum(map(mul, w, row)) + b) for w, b, v in units)
@@ -89,7 +88,7 @@ def test_a_topic_matches_across_words_that_share_no_stem():
     texts = ["Who is Ada's spouse?", "Ada rowed.", "She married Bo.", "Her husband sang."]
     asked = {"question": texts[0], "context": [["Ada", texts[1:]]]}
     nodes = reading_of(MultiHopReader(TINY), asked)[0].passage.nodes
-    has_topic, shares_it, is_first = sentence_scorer.sentence_features(nodes, {0: 1.0}).T[-3:]
+    has_topic, shares_it, is_first = pruning.sentence_features(nodes, {0: 1.0}).T[-3:]
     assert has_topic.tolist() == [1, 1, 1]
     assert shares_it.tolist() == [0, 1, 1]
     assert is_first.tolist() == [0, 1, 0]

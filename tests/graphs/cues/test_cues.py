@@ -6,7 +6,9 @@ import torch
 from allennlp.common.checks import ConfigurationError
 
 from mhqa_plugin.dataset_readers import HotpotReader
-from mhqa_plugin.graphs.cues import CHOICE_CUES, EVIDENCE_CUES, YES_NO_CUES, cue_arrays
+from mhqa_plugin.graphs.cues import cue_arrays
+from mhqa_plugin.graphs.cues.comparison import CHOICE_CUES, YES_NO_CUES
+from mhqa_plugin.graphs.cues.evidence import EVIDENCE_CUES
 from tests import helpers
 from tests.helpers import DATA, TINY, assert_close, batch_of, predict, reading_of, record, sample
 

@@ -1,7 +1,7 @@
 import pytest
 
 from mhqa_plugin.dataset_readers import MultiHopReader
-from mhqa_plugin.graphs.cues.options import OPTION_CHOICE_CUES, OPTION_YES_NO_CUES, option_cues
+from mhqa_plugin.graphs.cues.comparison import OPTION_CHOICE_CUES, OPTION_YES_NO_CUES, option_cues
 from mhqa_plugin.selection import ParagraphSelector
 from tests.helpers import TINY, reading_of
 

@@ -16,7 +16,7 @@ from mhqa_plugin.models import onnx_loading
 from mhqa_plugin.modules import Encoder
 from mhqa_plugin.modules.onnx import conversion
 from mhqa_plugin.modules.onnx import conversion as smoothing
-from mhqa_plugin.modules.onnx.encoder import CompiledEncoder, Shape
+from mhqa_plugin.modules.onnx.encoder import OnnxEncoder, Shape
 from mhqa_plugin.predictors import QuestionPredictor
 from tests.helpers import DATA, ROOT, assert_close, batch_of, predict, sample, succeed
 
@@ -38,16 +38,16 @@ def test_states_are_the_transformers_whatever_the_batch(family, int8, checkpoint
     torch.manual_seed(0)
     for parameter in encoder.parameters():  # Or attention would be uniform, and each bias zero.
         parameter.add_(torch.randn_like(parameter), alpha=0.15)
-    conversion.write_graph(encoder.transformer, encoder.markers.numpy(), int8, tmp_path)
+    conversion.convert(encoder.transformer, encoder.markers.numpy(), int8, tmp_path)
     shape = Shape(name, 32, encoder.transformer.config.vocab_size, 512, False, int8)
-    compiled, text = CompiledEncoder(tmp_path, shape), batch_of(reader, questions)["text"]
+    compiled, text = OnnxEncoder(tmp_path, shape), batch_of(reader, questions)["text"]
     assert text["windows"].size(1) > 1
     states, exact = compiled(text), encoder(text)
     error = (states - exact).norm() / exact.norm()
     assert 1e-4 < error < 0.05 if int8 else error < 1e-5
     torch.set_num_threads(3)
     try:
-        on_three = CompiledEncoder(tmp_path, shape)
+        on_three = OnnxEncoder(tmp_path, shape)
     finally:
         torch.set_num_threads(1)
     for question, row in zip(questions, states, strict=True):
@@ -73,9 +73,9 @@ def test_one_large_channel_does_not_coarsen_the_others(source, checkpoint, tmp_p
 
     def error(folder):
         folder.mkdir()
-        conversion.write_graph(encoder.transformer, encoder.markers.numpy(), True, folder)
+        conversion.convert(encoder.transformer, encoder.markers.numpy(), True, folder)
         shape = Shape(name, 32, encoder.transformer.config.vocab_size, 512, False, True)
-        return (CompiledEncoder(folder, shape)(text) - encoder(text)).norm()
+        return (OnnxEncoder(folder, shape)(text) - encoder(text)).norm()
 
     smoothed = error(tmp_path / "smoothed")
     monkeypatch.setattr(smoothing, "channel_scales", torch.ones_like)
@@ -94,13 +94,13 @@ def test_lines_are_the_same_and_the_second_load_builds_no_transformer(name, arch
     expected = load(archive(name)).predictor.predict_questions(questions)
     for _ in range(2):
         predictor = load(archive(name), overrides=ON).predictor
-        assert isinstance(predictor._model.encoder, CompiledEncoder)
+        assert isinstance(predictor._model.encoder, OnnxEncoder)
         assert_close(predictor.predict_questions(questions), expected)
         monkeypatch.setattr(Encoder, "__init__", None)
 
 
 def test_a_saved_folder_is_compiled_unless_told_otherwise(ready_stand_ins):
-    assert isinstance(load().predictor._model.encoder, CompiledEncoder)
+    assert isinstance(load().predictor._model.encoder, OnnxEncoder)
     assert type(load(overrides={"model.compiled": False}).predictor._model.encoder) is Encoder
 
 
