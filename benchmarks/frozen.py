@@ -105,11 +105,11 @@ def main() -> None:
     joint = {system: values[..., column].mean(0) for system, values in scores.items()}
     for system, values in scores.items():
         means = zip(METRICS, 100 * values.mean((0, 1)), strict=True)
-        print(f"{system}: " + ", ".join(f"{name} {mean:.1f}" for name, mean in means))
+        print(f"{system}: " + ", ".join(f"{name} {mean:.1f}" for name, mean in means if mean >= 0))
         print(f"  {METRICS[column]} by seed:", *(100 * values[..., column].mean(1)).round(1))
         for other in ("none", "bfr"):
             if other != system and other in joint:
-                print(f"  less {other}:", common.with_interval([*joint[system] - joint[other]]))
+                print(f"  minus {other}:", common.with_interval([*joint[system] - joint[other]]))
 
 
 if __name__ == "__main__":

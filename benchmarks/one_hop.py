@@ -105,7 +105,7 @@ def main() -> None:
         print(f"{system}: F1 {common.with_interval(scores)}")
         if before:
             gains = [new - old for new, old in zip(scores, before, strict=True)]
-            print(f"  less the one before: {common.with_interval(gains)}")
+            print(f"  minus the one before: {common.with_interval(gains)}")
         before = scores
 
 

@@ -82,7 +82,7 @@ def main() -> None:
         gaps = [row["path"] - row[name] for row in rows]
         low, high = interval(gaps)
         print(
-            f"{name}: {fmean(row[name] for row in rows):.3f}; the path's less this "
+            f"{name}: {fmean(row[name] for row in rows):.3f}; the path's minus this "
             f"{fmean(gaps):.3f} ({low:.3f} to {high:.3f}), and more in "
             f"{fmean(gap > 0 for gap in gaps):.0%}"
         )

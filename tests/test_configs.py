@@ -5,10 +5,11 @@ import re
 
 import pytest
 import torch
+from allennlp.common import Params
 
 from mhqa_plugin.modules import Encoder
 from tests import helpers
-from tests.helpers import ROOT, batch_of, sample, scramble
+from tests.helpers import ROOT, batch_of, derived_config, sample, scramble
 
 CONFIGS = sorted(
     str(path.relative_to(ROOT))
@@ -59,3 +60,11 @@ def test_the_squad_stage_predicts_as_in_allennlp(squad_archive, tmp_path):
     data = helpers.write_lines(tmp_path / "in.jsonl", [asked])
     helpers.succeed("predict", squad_archive, data, "--output-file", tmp_path / "out", "--silent")
     assert json.loads((tmp_path / "out").read_text())["best_span_str"] == "José"
+
+
+def test_the_papers_config_gives_its_reasoners_options_to_no_other(tmp_path):
+    for name, options in (("mine", set()), ("gat", {"update", "update_tokens"})):
+        path = derived_config(
+            tmp_path, "training_configs/hotpot_bfr.jsonnet", f"{{ reasoner:: '{name}' }}"
+        )
+        assert set(Params.from_file(path).params["model"]["reasoner"]) == {"type", *options}

@@ -1,4 +1,4 @@
-"""Runs and checks the samples of the README and the docs, page by page, with tiny encoders and data.
+"""Runs and checks the samples of the README and the docs, with tiny encoders and data.
 
 A fence marked `file=NAME` is saved under that name, `bash` and `python` are run; `text` is not.
 """
@@ -121,12 +121,12 @@ def json_lines(text):
 
 def are_predictions(text):
     lines = json_lines(text)
-    return lines and all(0 <= x["confidence"] <= 1 and x["reasoning"]["nodes"] for x in lines)
+    return lines and all(x["paragraphs"] and (x.get("ranking") or x["reasoning"]) for x in lines)
 
 
 def has_trained(words):
     run = Path(words[words.index("-s") + 1])
-    loss = json.loads((run / "metrics.json").read_text())["training_loss"]
+    loss = json.loads((run / "metrics_epoch_0.json").read_text())["training_loss"]
     return (run / "model.tar.gz").is_file() and 0 < loss < 1000
 
 
@@ -228,6 +228,7 @@ def test_samples_run(page, workspace, monkeypatch):
             with redirect_stdout(io.StringIO()) as out:
                 exec(body, namespace)
             assert len(out.getvalue().splitlines()) >= body.count("print(") > 0
+            assert namespace["answer"].evidence and namespace["answer"].best_guess
         else:
             run_command(body, monkeypatch)
 

@@ -21,7 +21,7 @@
   model+: {
     encoder+: { squad_archive: $.squad_archive },
     bi_attention: { hidden_dim: 1024, residual: false },
-    reasoner+: if $.graph == 'sentences' && $.reasoner != 'none'
+    reasoner+: if std.member(['bfr', 'gat'], $.reasoner)
     then { update: 'self_loop', update_tokens: false } else {},
     head+: if $.head == 'multi_score' then { literal: true } else {},
     decoder: { support: 'threshold' },

@@ -1,6 +1,8 @@
 import json
 import shutil
+from pathlib import Path
 from random import Random
+from tempfile import mkdtemp
 
 import pytest
 
@@ -36,7 +38,7 @@ def test_damage_gives_the_same_passages_or_one_line(folder, tmp_path):
         places = random.sample(range(len(whole)), count)
         flipped = (whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :] for at in places)
         for damaged in (*flipped, whole[: places[0]], None):
-            copy = shutil.copytree(folder, tmp_path / "copy")
+            copy = shutil.copytree(folder, Path(mkdtemp(dir=tmp_path), "copy"))
             (copy / path.name).unlink()
             if damaged is not None:
                 (copy / path.name).write_bytes(damaged)
@@ -45,7 +47,6 @@ def test_damage_gives_the_same_passages_or_one_line(folder, tmp_path):
             except InputError as error:
                 assert "\n" not in str(error)
                 refusals += 1
-            shutil.rmtree(copy)
     assert refusals > 60
 
 
