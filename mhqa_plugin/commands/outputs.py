@@ -16,9 +16,9 @@ from typing import Any
 
 from more_itertools import always_iterable, collapse
 
+from mhqa_plugin.corpus.documents.formats.records import is_passage_record
 from mhqa_plugin.corpus.documents.ignoring import IGNORE_FILES, IgnoreOptions
 from mhqa_plugin.corpus.documents.listing import is_index, would_take_in
-from mhqa_plugin.corpus.documents.passage_files import is_passage_record
 from mhqa_plugin.corpus.files import file_values
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.records.datasets import single_records

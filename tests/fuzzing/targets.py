@@ -6,7 +6,9 @@ from contextlib import suppress
 from itertools import pairwise
 from unittest import mock
 
-from mhqa_plugin.corpus.documents import passage_files, text_files, web_pages
+from mhqa_plugin.corpus.documents.formats import html as web_pages
+from mhqa_plugin.corpus.documents.formats import records as passage_files
+from mhqa_plugin.corpus.documents.formats import text as text_files
 from mhqa_plugin.corpus.documents.passage import cut
 from mhqa_plugin.corpus.json_stream import json_values
 from mhqa_plugin.corpus.sentences import is_doubtful_end, sentence_ends

@@ -17,11 +17,9 @@ from pyarrow import parquet
 from mhqa_plugin.corpus.documents import (
     Unreadable,
     formats,
-    passage_files,
-    pdf_files,
     read_passages,
-    word_files,
 )
+from mhqa_plugin.corpus.documents.formats import pdf, records, word
 from mhqa_plugin.corpus.documents.passage import PASSAGE_CHARACTERS
 from tests.corpus.documents import files
 from tests.helpers import ROOT
@@ -313,7 +311,7 @@ def test_bad_records_are_counted_and_the_rest_kept(read):
 )
 def test_what_cannot_be_read_says_why(read, monkeypatch, name, content, reason):
     monkeypatch.setattr(formats, "MAX_DOCUMENT_BYTES", 9000)
-    for module in (word_files, passage_files):
+    for module in (word, records):
         monkeypatch.setattr(module, "MAX_UNPACKED_BYTES", 9000)
     with pytest.raises(Unreadable, match=reason):
         read(name, content)
@@ -346,7 +344,7 @@ def test_real_documents():
 
 def test_pdfium_is_never_entered_by_two_threads(tmp_path, monkeypatch):
     (path := tmp_path / "a.pdf").write_bytes(files.pdf(["A note on rope."]))
-    inside, lines, counts = [], pdf_files._lines, []
+    inside, lines, counts = [], pdf._lines, []
 
     def slowly(*args):
         inside.append(1)
@@ -355,7 +353,7 @@ def test_pdfium_is_never_entered_by_two_threads(tmp_path, monkeypatch):
         inside.pop()
         return lines(*args)
 
-    monkeypatch.setattr(pdf_files, "_lines", slowly)
+    monkeypatch.setattr(pdf, "_lines", slowly)
     with ThreadPoolExecutor(4) as threads:
         assert all(threads.map(lambda _: list(read_passages(path)), range(4)))
     assert counts == [1] * 4

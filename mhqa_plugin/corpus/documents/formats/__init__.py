@@ -17,11 +17,11 @@ from mhqa_plugin.corpus.documents.passage import (
 from mhqa_plugin.errors import first_line
 
 _READERS = {
-    **dict.fromkeys((".md", ".markdown", ".mdx"), ("text_files", "read_markdown")),
-    **dict.fromkeys((".txt", ".text", ".rst"), ("text_files", "read_text")),
-    **dict.fromkeys((".html", ".htm", ".xhtml"), ("web_pages", "read_html")),
-    ".pdf": ("pdf_files", "read_pdf"),
-    ".docx": ("word_files", "read_word"),
+    **dict.fromkeys((".md", ".markdown", ".mdx"), ("text", "read_markdown")),
+    **dict.fromkeys((".txt", ".text", ".rst"), ("text", "read_text")),
+    **dict.fromkeys((".html", ".htm", ".xhtml"), ("html", "read_html")),
+    ".pdf": ("pdf", "read_pdf"),
+    ".docx": ("word", "read_word"),
 }
 _OF_PASSAGES = re.compile(
     r"(?:\.(?:jsonl?|ndjson|tsv|tar)|^wiki_\d+)(?:\.gz|\.bz2)?$|\.parquet$", re.IGNORECASE
@@ -57,7 +57,7 @@ def read_passages(
 
     With `is_strict`, which is for JSON that nobody has named, it must plainly hold passages.
     """
-    from mhqa_plugin.corpus.documents.passage_files import read_records
+    from mhqa_plugin.corpus.documents.formats.records import read_records
 
     found = False
     try:

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import pypdfium2
 from pypdfium2 import raw
 
+from mhqa_plugin.corpus.documents.formats.text import unwrapped
 from mhqa_plugin.corpus.documents.passage import MAX_PAGES, Block, Document, Unreadable
-from mhqa_plugin.corpus.documents.text_files import unwrapped
 
 # PDFium gives a hyphen at a line's end as this, and joins the lines.
 _BROKEN = re.compile(r"\b(\w+)[\ufffe\x02](\w+)")

@@ -18,6 +18,7 @@ from urllib.parse import unquote
 from more_itertools import constrained_batches, spy
 
 from mhqa_plugin.corpus import fields
+from mhqa_plugin.corpus.documents.formats.text import unwrapped
 from mhqa_plugin.corpus.documents.passage import (
     MAX_PACKING_RATIO,
     MAX_TITLE_CHARACTERS,
@@ -27,7 +28,6 @@ from mhqa_plugin.corpus.documents.passage import (
     Unreadable,
     cut,
 )
-from mhqa_plugin.corpus.documents.text_files import unwrapped
 from mhqa_plugin.corpus.files import file_values
 from mhqa_plugin.corpus.json_stream import json_values
 from mhqa_plugin.corpus.limits import (
