@@ -21,6 +21,7 @@ from mhqa_plugin.corpus.files import file_values
 from mhqa_plugin.corpus.index.corpora import update_index
 from mhqa_plugin.corpus.text import words
 from mhqa_plugin.records import Question, read_questions
+from mhqa_plugin.records.reading import read_entries, without_errors
 from mhqa_plugin.retrieval import Retriever
 from mhqa_plugin.retrieval.scorer import write_pooled
 from mhqa_plugin.scoring.selection import RETRIEVAL_DEPTHS, score_retrieval
@@ -56,7 +57,7 @@ def main() -> None:
     parser.add_argument("--retrievers", nargs="+", default=["bm25", "breadth_first"])
     parser.add_argument("--reranker", help="also try breadth_first with this cross-encoder")
     args = parser.parse_args()
-    questions = list(read_questions(args.data, needs_context=False))
+    questions = list(without_errors(read_entries(args.data, needs_context=False)))
     pairs = zip(questions, file_values(args.data, args.data), strict=True)
     asked = list(islice(pairs, args.skip, None))[: args.records]
     systems = {"re-ranked": {"reranker": args.reranker}} if args.reranker else {}

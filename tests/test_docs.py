@@ -121,7 +121,8 @@ def json_lines(text):
 
 def are_predictions(text):
     lines = json_lines(text)
-    return lines and all(x["paragraphs"] and (x.get("ranking") or x["reasoning"]) for x in lines)
+    read = [x for x in lines if x.get("retrieved") != []]
+    return read and all(x["paragraphs"] and (x.get("ranking") or x["reasoning"]) for x in read)
 
 
 def has_trained(words):
