@@ -20,6 +20,8 @@ from mhqa_plugin.corpus.documents.formats.records import is_passage_record
 from mhqa_plugin.corpus.documents.ignoring import IGNORE_FILES, IgnoreOptions
 from mhqa_plugin.corpus.documents.listing import is_index, would_take_in
 from mhqa_plugin.corpus.files import file_values
+from mhqa_plugin.corpus.index.file_states import digest_of
+from mhqa_plugin.corpus.index.index import Index
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.records.datasets import single_records
 from mhqa_plugin.records.layouts import QUESTION_KEYS
@@ -29,6 +31,11 @@ from mhqa_plugin.storage.members import is_model_part, paths_in
 from mhqa_plugin.storage.sources import STANDARD_INPUT, local_files
 
 _RECORDS_TRIED = 20
+_KEY = f"(?:{'|'.join(QUESTION_KEYS)})"
+# As a key of JSON, or in a table's first line.
+_NAMES_QUESTION = re.compile(
+    rf'(?is:[\s\ufeff]*[\[{{].*?[{{,]\s*"?{_KEY}"?\s*:)|(?im:\ufeff?(?:.*[,;\t])?"?{_KEY}"?\s*(?:[,;\t]|$))'
+)
 
 
 class Output(str):
@@ -54,12 +61,17 @@ def declare(parser: ArgumentParser, dest: str, kind: Callable[[str], Any]) -> No
 
 
 def holds_records(path: str | Path) -> bool:
-    """Whether a file opens with questions, labelled or not, or with passages."""
+    """Whether a file opens with questions or passages, even as CSV or with a slip of the hand."""
+    is_parsed = False
     with suppress(InputError), closing(file_values("", os.fspath(path))) as values:
         for record in islice((r for v in values for r in single_records(v)), _RECORDS_TRIED):
             is_question = isinstance(record, Mapping) and record.keys() & QUESTION_KEYS
             if is_question or is_passage_record(record):
                 return True
+            is_parsed = is_parsed or isinstance(record, Mapping)
+    with suppress(OSError), open(path, "rb") as stream:
+        opening = stream.read(2**16).decode(errors="ignore").replace("\0", "")
+        return not is_parsed and bool(_NAMES_QUESTION.match(opening))
     return False
 
 
@@ -88,6 +100,11 @@ def _is_input(output: Output, inputs: list[str]) -> bool:
     return any(os.path.exists(path) and os.path.samefile(output, path) for path in paths)
 
 
+def _is_indexed(path: Path, index: Index) -> bool:
+    digests = {digest_of(path, is_strict) for is_strict in (False, True)}
+    return any(state.passages and state.digest in digests for state in index.files.values())
+
+
 def _objection(output: Output, inputs: list[str], corpora: list[tuple[str, IgnoreOptions]]) -> str:
     place, is_folder = Path(output).expanduser().resolve(), isinstance(output, OutputFolder)
     if place.exists() and place.is_dir() != is_folder:
@@ -99,6 +116,8 @@ def _objection(output: Output, inputs: list[str], corpora: list[tuple[str, Ignor
     for source, options in corpora:
         if would_take_in(source, place, is_folder, options):
             return f"lies among the documents of {source}, and would be read as one"
+        if place.is_file() and is_index(source) and _is_indexed(place, Index(source)):
+            return f"is a document of {source}"
     if os.path.exists(output) and _is_input(output, inputs):
         return "is also an input"
     if is_model_part(place) or (place.is_file() and _is_archive(place)):

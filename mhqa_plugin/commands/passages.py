@@ -3,13 +3,15 @@
 import json
 import sys
 from argparse import ArgumentParser, Namespace
-from functools import partial
-from pathlib import Path
+from contextlib import suppress
+
+from more_itertools import map_reduce
 
 from mhqa_plugin.commands.common import add_ignore_options, report_faults
-from mhqa_plugin.corpus.documents import Unreadable, list_files, read_passages
+from mhqa_plugin.corpus.documents import Listing, Unreadable, list_files, read_passages
 from mhqa_plugin.corpus.documents.ignoring import IgnoreOptions
 from mhqa_plugin.corpus.documents.listing import require_sources
+from mhqa_plugin.corpus.index.file_states import digest_of
 from mhqa_plugin.errors import InputError
 
 
@@ -18,8 +20,14 @@ def configure(parser: ArgumentParser) -> None:
     add_ignore_options(parser)
 
 
-def _report(name: str, fault: object) -> None:
-    report_faults({name: fault})
+def _copies(listing: Listing) -> dict[str, list[str]]:
+    """For each file, the others with the same content."""
+    digests = {}
+    for name, path in listing.files.items():
+        with suppress(OSError):
+            digests[name] = digest_of(path, listing.is_strict(name))
+    alike = map_reduce(digests, digests.__getitem__)
+    return {name: [other for other in alike[digests[name]] if other != name] for name in digests}
 
 
 def run(args: Namespace) -> None:
@@ -27,15 +35,17 @@ def run(args: Namespace) -> None:
     listing, count, read = list_files(args.sources, IgnoreOptions(args.exclude, args.ignore)), 0, 0
     report_faults(listing.skipped)
     report_faults({name: f"ignored, as {why}" for name, why in sorted(listing.ignored.items())})
-    for name, path in listing.files.items():
-        warn = partial(_report, name)
+    copies = _copies(listing)
+    for name in listing.files:
         try:
-            for passage in read_passages(Path(path), warn, listing.is_strict(name)):
-                print(json.dumps({**passage.citation(name), "links": passage.links}, default=str))
+            for passage in read_passages(source := listing.source(name)):
+                line = {**passage.citation(name, copies.get(name, ())), "links": passage.links}
+                print(json.dumps(line | {"places": passage.places}, default=str))
                 count += 1
+            report_faults({name: source.warning} if source.warnings else {})
             read += 1
         except Unreadable as error:
-            _report(name, error)
+            report_faults({name: error})
     skipped = len(listing.skipped) + len(listing.files) - read
     ignored = f", {len(listing.ignored):,} ignored" if listing.ignored else ""
     print(f"{count:,} passages from {read:,} files; {skipped:,} skipped{ignored}.", file=sys.stderr)

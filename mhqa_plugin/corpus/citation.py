@@ -1,6 +1,10 @@
 """Where a passage of a corpus stands, and how a question came to it."""
 
-from typing import Any, NotRequired, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict, get_args
+
+# What may change within a passage. A passage counts its places in the first of these that it has.
+Unit = Literal["line", "page", "slide", "record"]
+UNITS: tuple[Unit, ...] = get_args(Unit)
 
 
 class Citation(TypedDict):
@@ -10,6 +14,13 @@ class Citation(TypedDict):
     heading: str | None
     line: int | None
     page: int | None
+    slide: int | None
+    sheet: str | None
+    row: int | None
+    # Of a file of passages, or a notebook's cell. From 1, as the others are.
+    record: int | None
+    # The other files with the same content.
+    copies: list[str]
     text: str
     # The passage's own, such as `id` and `url`, or its page's front matter.
     fields: dict[str, Any]
@@ -29,6 +40,8 @@ class Retrieved(Citation):
     # That it is part of the evidence.
     chance: float
     reached: Route
-    # Pairs of an offset in `text` and the line or page that starts there.
+    # Pairs of an offset in `text` and the line, page, slide or record that starts there.
     places: list[list[int]]
+    # The start and end in `text` of each "list", piece of "code" and table's "row".
+    layout: NotRequired[list[list[Any]]]
     sentence_ends: NotRequired[list[int]]

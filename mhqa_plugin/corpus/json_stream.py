@@ -51,6 +51,8 @@ class _Window:
         self.text = ""
         self.position = 0
         self.line = 1
+        # The line on which the last value started, and where it lies in which text.
+        self.last = (1, "", 0, 0)
 
     def advance(self, position: int) -> None:
         self.line += self.text.count("\n", self.position, position)
@@ -103,6 +105,7 @@ class _Window:
         too_large = end - self.position > MAX_RECORD_CHARACTERS
         if isinstance(value, dict) and _SURROGATE.search(self.text, self.position, end):
             value = Undecoded(value)
+        self.last = (self.line, self.text, self.position, end)
         self.advance(end)
         return RecordError(_TOO_LARGE) if too_large else value
 
@@ -113,7 +116,18 @@ def json_values(stream: TextIO, name: str) -> Iterator[Any]:
     Broken JSON inside an array ends the file with an InputError, since nothing marks where the
     next record starts.
     """
+    return _values(_Window(stream), name)
+
+
+def located_values(stream: TextIO, name: str) -> Iterator[tuple[Any, int, str]]:
+    """As `json_values`, with each value's first line and its source."""
     window = _Window(stream)
+    for value in _values(window, name):
+        line, text, start, end = window.last
+        yield value, line, "" if isinstance(value, RecordError) else text[start:end]
+
+
+def _values(window: _Window, name: str) -> Iterator[Any]:
     if window.seek(_CONTENT) not in ("", "[", "{"):
         _check_opening(window, name)
     in_array = window.seek(_CONTENT) == "["

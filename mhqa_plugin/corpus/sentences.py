@@ -28,6 +28,7 @@ _INNER_END = re.compile(r"[a-z\d]{3}[.!?] +\w")
 _UNBROKEN = re.compile(r"\S{45}")
 # Editors, mail and typesetters wrap between these widths.
 _NARROWEST, _WIDEST = 30, 140
+LIST_MARKER = re.compile(f"{_BULLET.pattern}|{_NUMBER.pattern}")
 # A marker, and then what it marks.
 MARKER = re.compile(rf"(?:{_BULLET.pattern}|{_NUMBER.pattern}|\s*#{{1,6}}\s(?:[\d.]+\s)?)\s*")
 _CITATION = r"(?:\[[^\[\]]{1,20}\]|[⁰¹²³⁴-⁹]+)"

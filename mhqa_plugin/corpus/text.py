@@ -45,6 +45,11 @@ def printable(text: str) -> str:
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text)
 
 
+def whole_characters(text: str) -> str:
+    """JSON can spell half of a surrogate pair, as when an emoji was cut. No encoding can."""
+    return text if text.isascii() else re.sub("[\ud800-\udfff]", "\ufffd", text)
+
+
 def unbroken(text: str) -> tuple[str, Sequence[int]]:
     """Rejoins words that layout broke. Also gives each character's place in `text`."""
     may_break = not text.isprintable() and _MAY_BREAK.search(text)

@@ -16,13 +16,16 @@ _WAYS = {
     "second_search": "found by a second search, from {after}",
 }
 NEAREST = 3
+_COPIES = 10
 
 
 def where(citation: Citation) -> str:
-    place = f":{citation['line']}" if citation["line"] else ""
-    place = f", page {citation['page']}" if citation["page"] else place
+    parts = [citation["source"] + (f":{citation['line']}" if citation["line"] else "")]
+    if not citation["line"]:
+        keys = ("page", "slide", "sheet", "row", "record")
+        parts += (f"{key} {place}" for key in keys if (place := citation.get(key)))
     label = citation["heading"] or citation["title"]
-    return f"{citation['source']}{place}" + (f" ({label})" if label else "")
+    return ", ".join(parts) + (f" ({label})" if label else "")
 
 
 def way_to(passage: Retrieved) -> str:
@@ -36,7 +39,11 @@ def way_to(passage: Retrieved) -> str:
 
 
 def _quoted(citation: Citation, width: int = 1000) -> list[str]:
-    return [f"  {where(citation)}", f"    {shorten(citation['text'], width, placeholder=' ...')}"]
+    text, copies = citation["text"], citation["copies"]
+    lines = text.split("\n") if len(text) <= width else [shorten(text, width, placeholder=" ...")]
+    more = f" and {len(copies) - _COPIES} more" if len(copies) > _COPIES else ""
+    also = [f"  also in {', '.join(copies[:_COPIES])}{more}"] if copies else []
+    return [f"  {where(citation)}", *also, *(f"    {line}" for line in lines if line.strip())]
 
 
 def hops_of(line: PredictionLine) -> list[int]:
@@ -58,7 +65,7 @@ def cited_answer(line: PredictionLine) -> str:
         rows += ["", "Nearest passages:"] if retrieved else []
         rows += [row for passage in retrieved[:NEAREST] for row in _quoted(passage, 200)]
         return "\n".join(rows) + "\n"
-    rows = [f"{' '.join(line['answer'].split())}  (confidence {line['confidence']:.2f})"]
+    rows = [f"{line['answer'].strip()}  (confidence {line['confidence']:.2f})"]
     rows += ["", "Evidence:", *(row for item in line["evidence"] for row in _quoted(item))]
     rows += ["", "Hops:"]
     for number, place in enumerate(hops_of(line), 1):

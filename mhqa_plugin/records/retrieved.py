@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import cast
 
-from mhqa_plugin.corpus.citation import Citation, Retrieved
+from mhqa_plugin.corpus.citation import UNITS, Citation, Retrieved
 from mhqa_plugin.corpus.text import words
 from mhqa_plugin.records.labels import with_quoted
 from mhqa_plugin.records.matching import same_spelling
@@ -51,31 +52,35 @@ def over_passages(question: Question, passages: Sequence[Retrieved]) -> Question
 
 
 def cited(question: Question, paragraph: int, sentence: int) -> Citation:
-    """One sentence, with the line or page on which its own block starts."""
+    """One sentence, with the line, page or slide on which it starts."""
     given = question.paragraphs[paragraph]
     start, end = given.sentence_spans[sentence]
+    text = given.text[start:end].strip()
     if question.retrieved is None:
         own = given.fields or {}
-        line, page = (own[key] if type(own.get(key)) is int else None for key in ("line", "page"))
+        line, page, slide, row = (
+            own[key] if type(own.get(key)) is int else None
+            for key in ("line", "page", "slide", "row")
+        )
         return Citation(
             title=given.title,
             source=str(own.get("source") or own.get("url") or ""),
             heading=None,
             line=line,
             page=page,
-            text=given.text[start:end].strip(),
+            slide=slide,
+            sheet=own["sheet"] if isinstance(own.get("sheet"), str) else None,
+            row=row,
+            record=None,
+            copies=[],
+            text=text,
             fields=own,
         )
     passage = question.retrieved[paragraph]
-    first = end - len(passage["text"][start:end].lstrip())
+    citation = cast(Citation, {key: passage.get(key) for key in Citation.__annotations__})
+    first = end - len(given.text[start:end].lstrip())
     places = [place for offset, place in passage["places"] if offset <= first]
-    place = places[-1] if places else None
-    return {
-        "title": passage["title"],
-        "source": passage["source"],
-        "heading": passage["heading"],
-        "line": None if passage["page"] else place,
-        "page": place if passage["page"] else None,
-        "text": passage["text"][start:end].strip(),
-        "fields": passage["fields"],
-    }
+    if places and (unit := next((unit for unit in UNITS if passage.get(unit)), None)):
+        citation[unit] = places[-1]
+    citation["text"] = text
+    return citation

@@ -12,13 +12,14 @@ from mhqa_plugin.corpus.index.terms import (
     LONGEST_NAME,
     abbreviations,
     anchor_key,
+    context_of,
     name_key,
     names_of,
     terms_of,
     words_of,
 )
 from mhqa_plugin.corpus.text import STOP_WORDS
-from mhqa_plugin.retrieval.retriever import question_terms
+from mhqa_plugin.retrieval.spelling import question_terms
 
 # How much of a long passage is looked at.
 _CHARACTERS = 3000
@@ -73,7 +74,7 @@ class Candidate(Text):
         super().__init__(passage.text[:_CHARACTERS])
         self.entry, self.route = entry, route
         self.label = passage.title or index.source_of(entry)
-        self.title_terms = terms_of(" ".join([passage.title or "", *passage.headings]))
+        self.title_terms = terms_of(context_of(passage, index.paths_of(entry.file_key)))
         self.counts = Counter(self.title_terms + self.terms)
         self.own_names = names_of(passage)
         self.sentences = [set(terms_of(part)) for part in _SENTENCE_END.split(self.text)]

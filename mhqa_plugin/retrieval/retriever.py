@@ -14,13 +14,12 @@ from mhqa_plugin.corpus.citation import Retrieved, Route
 from mhqa_plugin.corpus.documents.ignoring import IgnoreOptions
 from mhqa_plugin.corpus.index.corpora import open_corpus, results_file
 from mhqa_plugin.corpus.index.index import Index
-from mhqa_plugin.corpus.index.terms import terms_of
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.records import Question
 from mhqa_plugin.records.retrieved import over_passages
+from mhqa_plugin.retrieval.spelling import question_terms
 from mhqa_plugin.storage.cache import ResultCache
 
-MOST_TERMS = 64
 Corpus = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 
@@ -30,12 +29,6 @@ class Hit(NamedTuple):
     # That it is part of the evidence.
     chance: float
     route: Route
-
-
-def question_terms(index: Index, question: str) -> list[str]:
-    """Of a very long question, the rarest."""
-    terms = list(dict.fromkeys(terms_of(question)))
-    return terms if len(terms) <= MOST_TERMS else sorted(terms, key=index.frequency)[:MOST_TERMS]
 
 
 class Retriever(Registrable):
@@ -101,12 +94,14 @@ class Retriever(Registrable):
         entry = self.index.get(hit.id)
         passage = entry.passage
         found: Retrieved = {
-            **passage.citation(self.index.source_of(entry)),
+            **self.index.citation(entry),
             "number": int(entry.id.partition(":")[2]),
             "chance": round(hit.chance, 6),
             "reached": hit.route,
             "places": [list(place) for place in passage.places],
         }
+        if passage.layout:
+            found["layout"] = [list(part) for part in passage.layout]
         if passage.sentence_ends is not None:
             found["sentence_ends"] = list(passage.sentence_ends)
         return found
@@ -138,7 +133,7 @@ def retriever_over(
     if corpus is not None:
         options["corpus"] = list(map(os.fspath, always_iterable(corpus)))
     elif not config.get("corpus"):
-        raise InputError("--exclude and --no-ignore are for a corpus. Give --corpus.")
+        raise InputError("There is no corpus to search, or to leave files out of. Give --corpus.")
     return Retriever.from_params(Params(config | options).duplicate(), **loaded)
 
 

@@ -12,7 +12,7 @@ from threading import Event, Thread
 from watchfiles import Change, watch
 
 from mhqa_plugin.corpus.documents import Listing
-from mhqa_plugin.corpus.documents.formats import is_known
+from mhqa_plugin.corpus.documents.formats import why_not_read
 from mhqa_plugin.corpus.documents.ignoring import IGNORE_FILES
 from mhqa_plugin.corpus.documents.listing import HIDDEN, is_index
 from mhqa_plugin.corpus.index.corpora import Snapshot, snapshot
@@ -44,6 +44,8 @@ class Watcher:
         self._stopped, self._ready = Event(), Event()
         # The folders that are read; the sources and the folders above them; and all to watch.
         self._inside, self._way, self._folders = set[str](), set[str](), set[str]()
+        # The names of the files that documents include, which may be of any format.
+        self._included = set[str]()
         self._next_look, self._pause, self._reported = 0.0, _LEAST_SECONDS, ""
 
     @contextmanager
@@ -100,7 +102,8 @@ class Watcher:
         folder, name = os.path.split(path)
         if path in self._way or name in IGNORE_FILES:
             return True
-        may_be_read = change != Change.modified or is_known(name) or os.path.isdir(path)
+        is_read = not why_not_read(name) or name in self._included
+        may_be_read = change != Change.modified or is_read or os.path.isdir(path)
         return folder in self._inside and may_be_read and not name.startswith(HIDDEN)
 
     def _look(self) -> None:
@@ -123,7 +126,8 @@ class Watcher:
             paths = [Path(spell(n)) for n in named for spell in (os.path.abspath, os.path.realpath)]
             self._way = {str(place) for path in paths for place in (path, *path.parents)}
         self._inside = {*now.listing.folders, *filter(is_index, self._way)}
+        self._included = {os.path.basename(n) for s in now.index.files.values() for n in s.needs}
         self._folders = self._inside | set(filter(os.path.isdir, self._way))
-        if not (now.update and (now.update.read or now.update.removed)):
+        if not (now.update and now.update.is_changed and now.index.size):
             self._pause = max(_LEAST_SECONDS, (time.thread_time() - started) / _SHARE_OF_CORE)
         self._next_look = time.monotonic() + self._pause

@@ -14,7 +14,7 @@ Config = dict[str, Any]
 _FOLDERS = r"(?:vocabulary|mhqa)(?:/.*)?"
 # What `mhqa save` lists in its checksums.
 SAVED_MEMBER = re.compile(rf"config\.json|checkpoint\.json|weights\.safetensors|{_FOLDERS}")
-RUN_WEIGHTS = re.compile(r"(?:best|weights|(?:model|training)_state_\w+)\.th")
+RUN_WEIGHTS = re.compile(r"(?:best|weights|(?:model|training)_state_e\d+_b\d+(?:_w\d+)?)\.th")
 # What `train` and `find-lr` write.
 RUN_MEMBER = re.compile(
     rf"(?:config|meta|metrics(?:_epoch_\d+)?)\.json|out(?:_worker\d+)?\.log|model\.tar\.gz"
@@ -22,7 +22,7 @@ RUN_MEMBER = re.compile(
 )
 _WEIGHT_FILES = ("*.th", "*.safetensors", "pytorch_model.bin")
 _OF_ANY_MODEL = re.compile(
-    rf"{SAVED_MEMBER.pattern}|(?:meta|checksums|tokenizer\w*|vocab|special_tokens_map)\.json"
+    rf"{SAVED_MEMBER.pattern}|(?:meta|metrics|checksums|tokenizer\w*|vocab|special_tokens_map)\.json"
     r"|(?:vocab|merges)\.txt|pytorch_model\.bin"
 )
 # The options of a config that name something on disk, besides those that end in `_data_path`.

@@ -5,6 +5,7 @@ defaults keep the old behaviour, and saved folders. tests/releases holds files o
 """
 
 import os
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -14,6 +15,9 @@ from mhqa_plugin.errors import InputError
 from mhqa_plugin.storage.members import READERS, Config
 
 _OURS = "mhqa_plugin."
+_OF_RECORDS = re.compile(
+    r"(?:\.(?:jsonl?|ndjson|tsv|tar)|(?:^|/)wiki_\d+)(?:\.gz|\.bz2)?$|\.parquet$", re.IGNORECASE
+)
 
 
 def check_version(what: str, version: int, newest: int) -> None:
@@ -50,6 +54,34 @@ def resume_without_retriever(config: Config, stored: Config) -> None:
 def upgraded_prediction(prediction: Mapping[str, Any]) -> Mapping[str, Any]:
     """The first release's predictions did not name their data set."""
     return {"dataset": "wikihop", **prediction} if "candidates" in prediction else prediction
+
+
+class IndexUpgrade:
+    """Shows an index of format 1 as one of today's, and writes nothing, since it may be read-only.
+
+    It is made from the index's list of files, which in format 1 is that list and nothing else.
+    """
+
+    def __init__(self, manifest: Mapping[str, Any]) -> None:
+        self.is_current = not manifest or isinstance(manifest.get("files"), dict)
+        self.files: dict[str, list[Any]] = (
+            manifest.get("files", {})
+            if self.is_current
+            else {name: [*state, state[0]] for name, state in manifest.items()}
+        )
+
+    def term(self, term: str) -> str:
+        """Format 1 dropped the signs of C++ and C#."""
+        return term if self.is_current else re.sub(r"\b(\w)(?:plusplus|sharp)\b", r"\1", term)
+
+    def passage(self, values: dict[str, Any], source: str) -> dict[str, Any]:
+        """Format 1 gave a record's number as its line."""
+        if self.is_current or not _OF_RECORDS.search(source):
+            return values
+        return values | {
+            "places": [],
+            "record": values["places"][0][1] if values["places"] else None,
+        }
 
 
 def drop_old_results(database: Path, application_id: int) -> None:

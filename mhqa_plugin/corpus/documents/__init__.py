@@ -2,4 +2,5 @@
 
 from mhqa_plugin.corpus.documents.formats import read_passages
 from mhqa_plugin.corpus.documents.listing import Listing, list_files
-from mhqa_plugin.corpus.documents.passage import Passage, Unreadable
+from mhqa_plugin.corpus.documents.passage import Passage
+from mhqa_plugin.corpus.documents.source import Folder, Source, Unreadable

@@ -146,8 +146,10 @@ class Rules:
             outer = [file for file in files if Path(file.base) in folder.parents]
             if cls(outer, True).why_ignored(str(folder), True):
                 for file in outer:
-                    named = file.matching(str(folder), True)
-                    file.patterns = [p for p in file.patterns if not (p.ignores and p in named)]
+                    # `secret*` still holds inside `secret-project`, and `*` does not.
+                    named, of_all = (file.matching(str(p), True) for p in (folder, folder / "\1"))
+                    dropped = [p for p in named if p.ignores and p in of_all]
+                    file.patterns = [p for p in file.patterns if p not in dropped]
         built_in = _RuleFile(_BUILT_IN, str(root), map(_pattern, _DEPENDENCY_FOLDERS), DEPENDENCIES)
         return cls([built_in, *files, excluded], True)
 

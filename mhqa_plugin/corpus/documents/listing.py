@@ -3,9 +3,10 @@
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
-from mhqa_plugin.corpus.documents.formats import is_json, is_known
+from mhqa_plugin.corpus.documents.formats import is_json, why_not_read
 from mhqa_plugin.corpus.documents.ignoring import (
     DEFAULT_OPTIONS,
     DEPENDENCIES,
@@ -13,6 +14,7 @@ from mhqa_plugin.corpus.documents.ignoring import (
     Rules,
     is_excluded_file,
 )
+from mhqa_plugin.corpus.documents.source import Folder, Source
 from mhqa_plugin.errors import InputError
 
 Sources = Sequence[str | os.PathLike[str]]
@@ -28,6 +30,10 @@ class Listing:
     """Files and folders go by the names under which they are cited."""
 
     files: dict[str, str] = field(default_factory=dict)
+    # Also those in formats that we do not read, which a document may include.
+    paths: dict[str, str] = field(default_factory=dict)
+    # With several sources, what their names start with.
+    above: set[str] = field(default_factory=set)
     # Those of `files` that the user named themselves.
     named: set[str] = field(default_factory=set)
     # With the reason: what cannot be read, and what the rules leave out. A folder counts once.
@@ -37,6 +43,18 @@ class Listing:
     missing: list[str] = field(default_factory=list)
     folders: list[str] = field(default_factory=list)
 
+    @cached_property
+    def _folder(self) -> Folder:
+        return Folder(dict(sorted(self.paths.items())))
+
+    def source(self, name: str) -> Source:
+        return Source(Path(self.files[name]), name, self._folder, self.is_strict(name))
+
+    def searchable(self, name: str) -> str:
+        """Its name, without its suffix and the folders above the one that the user named."""
+        start = max((len(prefix) for prefix in self.above if name.startswith(prefix)), default=0)
+        return os.path.splitext(name[start:])[0]
+
     def is_strict(self, name: str) -> bool:
         """Whether this is JSON that lies in a folder, and is read only if it holds passages."""
         return is_json(name) and name not in self.named
@@ -44,8 +62,10 @@ class Listing:
     def add(self, name: str, path: str, is_file: bool) -> None:
         if not is_file:
             self.skipped[name] = "it is a broken link, or no plain file"
-        elif not is_known(os.path.basename(path)):
-            self.skipped[name] = "its format is not one that we read"
+            return
+        self.paths[name] = path
+        if reason := why_not_read(os.path.basename(path)):
+            self.skipped[name] = reason
         else:
             self.files[name] = path
 
@@ -70,6 +90,8 @@ def list_files(sources: Sources, options: IgnoreOptions = DEFAULT_OPTIONS) -> Li
     listing, is_alone = Listing(), len(sources) == 1
     for source in (os.fspath(given) for given in sources):
         root = Path(source).expanduser()
+        if not is_alone:
+            listing.above.add(Path(source).as_posix().removesuffix(Path(source).name))
         if not _exists(source):
             listing.missing.append(source)
         elif is_index(root):

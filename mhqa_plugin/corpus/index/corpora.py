@@ -21,7 +21,7 @@ from mhqa_plugin.corpus.index.indexing import (
     LOCK,
     Update,
     apply_listing,
-    remove_contents,
+    drop_outdated,
     sole_writer,
     write_index,
 )
@@ -58,8 +58,9 @@ class CacheEntry(NamedTuple):
         return not (self.sources and all(map(os.path.exists, self.sources)))
 
     def overlaps(self, sources: Sources) -> bool:
+        """One that does not say what it holds may hold anything."""
         pairs = ((Path(own), other) for own in self.sources for other in _resolved(sources))
-        return any(a.is_relative_to(b) or b.is_relative_to(a) for a, b in pairs)
+        return not self.sources or any(a.is_relative_to(b) or b.is_relative_to(a) for a, b in pairs)
 
     def claim(self, sources: Sources) -> None:
         if self.sources != (paths := list(map(str, _resolved(sources)))):
@@ -121,15 +122,15 @@ def _adopt_orphan(entry: CacheEntry, listing: Listing) -> None:
             best.folder.rename(entry.folder)
 
 
-def _tidy_others(own: CacheEntry, sources: Sources, removed: set[str]) -> None:
+def _tidy_others(own: CacheEntry, sources: Sources, is_changed: bool) -> None:
     """Text that has left the sources also leaves the other entries that hold them."""
     for other in cache_entries():
         with suppress(InputError, OSError):  # It is in use, and its own update will do this.
             if other != own and other.is_orphan:
                 other.delete()
-            elif other != own and removed and other.overlaps(sources) and is_index(other.folder):
+            elif other != own and is_changed and other.overlaps(sources) and is_index(other.folder):
                 with sole_writer(other.folder, wait=False):
-                    if remove_contents(other.folder, removed):
+                    if drop_outdated(list_files(other.sources), Index(other.folder)):
                         other.results_file(Index(other.folder))
 
 
@@ -148,7 +149,7 @@ def _update_in_cache(sources: Sources, listing: Listing) -> Update:
             entry.claim(sources)
             update = apply_listing(listing, entry.folder, may_empty=True)
         entry.results_file(update.index)
-    _tidy_others(entry, sources, update.removed)
+    _tidy_others(entry, sources, update.is_changed)
     cache_folder.private_cache()
     return update
 
@@ -216,5 +217,5 @@ def update_index(
     update = write_index(list_files(sources, options), Path(folder).expanduser())
     with suppress(OSError):
         (entry := CacheEntry.of([folder])).results_file(update.index)
-        _tidy_others(entry, sources, update.removed)
+        _tidy_others(entry, sources, update.is_changed)
     return update

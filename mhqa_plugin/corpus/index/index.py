@@ -15,34 +15,52 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 import tantivy
+from more_itertools import map_reduce
 from tantivy import Occur, Query
 
+from mhqa_plugin.corpus.citation import Citation
 from mhqa_plugin.corpus.documents import Passage
 from mhqa_plugin.corpus.documents.listing import INDEX_MARK
 from mhqa_plugin.corpus.index.terms import anchor_key, name_key
 from mhqa_plugin.errors import InputError, first_line, megabytes_in
 from mhqa_plugin.storage.checksums import crc32, sha256_of_json
-from mhqa_plugin.storage.migrations import check_version
+from mhqa_plugin.storage.migrations import IndexUpgrade, check_version
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 # The id of the one entry that is no passage. It lists the files, so both change in one commit.
 MANIFEST = "manifest"
 # tantivy's list of segments, and one of its items.
 META = "meta.json"
 Segment = dict[str, Any]
 DEFAULT_MEGABYTES = 100_000
+# Of a file with many copies, so many are found by their own names.
+_MOST_PATHS = 20
 _SEGMENT_PARTS = ("idx", "pos", "term", "store", "fast", "fieldnorm")
+_SUFFIX = re.compile(r"(?<=[^/])\.[A-Za-z]{2,8}$")
 _PLAIN_NAME = re.compile(r"\w[\w.-]*")
 
 
 class FileState(NamedTuple):
-    # From its content and its own name, so that moving it costs nothing.
+    # Of its passages. Copies share it, and it stays when they move.
     key: str
     # Size, times and inode. While they stay, the file is not opened.
     stamp: str
     passages: int
     # Why it was skipped, or what was left out of it.
     fault: str
+    # Of its content and its format.
+    digest: str = ""
+    # The part of its name that is searched.
+    path: str = ""
+    # If it includes or refers to other files: their stamps and its own, by name.
+    needs: Mapping[str, str] = {}
+    # In seconds since 1970.
+    read_at: int = 0
+
+
+def paths_by_key(files: Mapping[str, FileState]) -> dict[str, list[str]]:
+    paths = map_reduce(files.values(), lambda state: state.key, lambda state: state.path)
+    return {key: own[:_MOST_PATHS] for key, own in paths.items()}
 
 
 class Entry(NamedTuple):
@@ -128,7 +146,7 @@ def _term(field: str, value: str) -> Query:
 
 def _page_address(path: str) -> str:
     """A site links to `a/b.md` and to `a/b/index.md` as `a/b/`."""
-    stem = posixpath.splitext(posixpath.normpath(f"/{path}".replace("//", "/")))[0].lower()
+    stem = _SUFFIX.sub("", posixpath.normpath(f"/{path}".replace("//", "/"))).lower()
     return stem.removesuffix("/index").removesuffix("/readme")
 
 
@@ -149,7 +167,8 @@ class Index:
             hits = self._searcher.search(_term("id", MANIFEST), 1, count=False).hits
             self.manifest_segment = hits[0][1].segment_ord if hits else -1
             listed = json.loads(self._searcher.doc(hits[0][1])["stored"][0]) if hits else {}
-            files = {name: FileState(*state) for name, state in listed.items()}
+            self._upgrade = IndexUpgrade(listed)
+            files = {name: FileState(*state) for name, state in self._upgrade.files.items()}
             sizes = {state.key: state.passages for state in files.values()}
             # tantivy's own list of segments has no checksum.
             if self._searcher.num_docs - len(hits) != sum(sizes.values()):
@@ -161,6 +180,11 @@ class Index:
         self.num_files = sum(state.passages > 0 for state in self.files.values())
         self.frequency = lru_cache(2**17)(self._frequency)
 
+    @property
+    def is_current(self) -> bool:
+        """Whether its files were read as this release reads them."""
+        return self._upgrade.is_current
+
     @cached_property
     def version(self) -> str:
         """Changes with the files' content and names."""
@@ -168,7 +192,7 @@ class Index:
         return sha256_of_json(keys)
 
     def _frequency(self, term: str) -> int:
-        return self._searcher.doc_freq("text", term)
+        return self._searcher.doc_freq("text", self._upgrade.term(term))
 
     def rarity(self, term: str) -> float:
         """Inverse document frequency, from 0 to 1."""
@@ -177,14 +201,31 @@ class Index:
 
     def name_count(self, name: str) -> int:
         """How many passages have this among their names."""
-        return self._searcher.doc_freq("names", name)
+        return self._searcher.doc_freq("names", self._upgrade.term(name))
 
     def source_of(self, entry: Entry) -> str:
         return self._sources[entry.file_key]
 
+    @cached_property
+    def _paths(self) -> dict[str, list[str]]:
+        return paths_by_key(self.files)
+
+    def paths_of(self, file_key: str) -> list[str]:
+        return self._paths[file_key]
+
+    @cached_property
+    def _copies(self) -> dict[str, list[str]]:
+        return map_reduce(self.files, lambda name: self.files[name].digest)
+
+    def citation(self, entry: Entry) -> Citation:
+        source = self.source_of(entry)
+        copies = [name for name in self._copies[self.files[source].digest] if name != source]
+        return entry.passage.citation(source, copies)
+
     def _entry(self, address: tantivy.DocAddress) -> Entry:
         entry_id, values = json.loads(self._searcher.doc(address)["stored"][0])
-        return Entry(entry_id, Passage(**values))
+        source = self._sources.get(entry_id.partition(":")[0], "")
+        return Entry(entry_id, Passage(**self._upgrade.passage(values, source)))
 
     def _addresses_of(self, query: Query) -> list[tantivy.DocAddress]:
         count = self._searcher.search(query, 1).count  # type: ignore[attr-defined]
@@ -203,9 +244,6 @@ class Index:
             for doc in range(segment["max_doc"])
         )
         absent = {(a.segment_ord, a.doc) for a in self._addresses_of(_term("id", MANIFEST))}
-        if any(segment["deletes"] for segment in self.segments):  # As tantivy's writer leaves them.
-            live = {(a.segment_ord, a.doc) for a in self._addresses_of(Query.all_query())}
-            places = (place for place in places if place in live)
         with _reading(self.folder):
             yield from (self._entry(tantivy.DocAddress(*p)) for p in places if p not in absent)
 
@@ -225,12 +263,13 @@ class Index:
 
         Queries are built from terms, so no text is ever read as query syntax.
         """
+        stored = self._upgrade.term
         clauses = [
-            (Occur.Should, Query.boost_query(_term("text", term), weight))
+            (Occur.Should, Query.boost_query(_term("text", stored(term)), weight))
             for term, weight in weights.items()
         ]
-        clauses += [(Occur.Must, _term("text", term)) for term in required]
-        clauses += [(Occur.Must, _term("names", name))] if name else []
+        clauses += [(Occur.Must, _term("text", stored(term))) for term in required]
+        clauses += [(Occur.Must, _term("names", stored(name)))] if name else []
         return self._entries(Query.boolean_query(clauses), limit) if clauses else []
 
     def get(self, entry_id: str) -> Entry:
@@ -238,7 +277,9 @@ class Index:
 
     @cached_property
     def _addresses(self) -> dict[str, str]:
-        return {_page_address(name): state.key for name, state in self.files.items()}
+        """Obsidian links to a page by its name alone, in whichever folder it lies."""
+        keys = {_page_address(name): state.key for name, state in self.files.items()}
+        return {posixpath.basename(address): key for address, key in reversed(keys.items())} | keys
 
     def target_of(self, entry: Entry, link: str) -> str:
         """A hyperlink's passage, as one of its names; a file's key alone stands for its start."""
@@ -248,7 +289,9 @@ class Index:
         source, path = self.source_of(entry), path.partition("?")[0]
         tries = (posixpath.join(posixpath.dirname(source), path), path) if path else (source,)
         keys = (self._addresses.get(_page_address(address)) for address in tries)
-        if (key := next(filter(None, keys), None)) is None:
+        is_page = entry.passage.record is None
+        by_name = self._addresses.get(_page_address(path)[1:]) if is_page else None
+        if (key := next(filter(None, keys), by_name)) is None:
             return name_key(link)  # Wikipedia's dump links by title.
         anchor = anchor_key(key, fragment)
         return anchor if self.name_count(anchor) else anchor_key(key, "")

@@ -3,7 +3,7 @@
 import html
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
@@ -24,6 +24,15 @@ ANALYZER = (
     _words().filter(Filter.custom_stopword(sorted(STOP_WORDS))).filter(Filter.stemmer("english"))
 ).build()
 
+_LONGEST_TOKEN = 80
+_SIGNED = re.compile(r"\b([A-Za-z])(\+\+|#(?![^\W\d]))")
+_COMPOUND = re.compile(r"(?<!\w)[^\W\d_][^\W_]*(?:[-_\u2010][^\W_]+)+")
+_DOTTED = re.compile(r"(?<![\d.])\d+(?:\.\d+)+")
+_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+# Names such as McDonald, plurals such as IDs, numbers such as 19th, and hashes.
+_NO_IDENTIFIER = re.compile(
+    r"(?:Ma?c|D[aeiu]|L[ae])[A-Z]|[A-Z]+s$|\d+(?:st|nd|rd|th|s)$|.*\d\D+\d|.*[^\0-\x7f]"
+)
 _ABBREVIATION = re.compile(r"\(([A-Z][A-Za-z&0-9]{0,7}[A-Z0-9])s?\)")
 _QUOTED_TERM = re.compile(r"""["“]([^"“”\n]{2,60})["”](?:\)| (?:means|refers to|shall mean))""")
 _OPENING = re.compile(
@@ -32,20 +41,77 @@ _OPENING = re.compile(
 )
 
 
-def normal(text: str) -> str:
+def _normal(text: str) -> str:
     if text.isascii() and "-\n" not in text:
         return text
     return unicodedata.normalize("NFKC", unbroken(text)[0])
 
 
+def _with_signs(text: str) -> str:
+    """So that C, C++ and C# are three words."""
+    if "++" not in text and "#" not in text:
+        return text
+    return _SIGNED.sub(
+        lambda match: f"{match[1]}{'sharp' if match[2] == '#' else 'plusplus'} ", text
+    )
+
+
+@lru_cache(2**16)
+def other_spellings(token: str) -> str:
+    """`sign-off` is also `signoff`, `maxRetryCount` `max retry count`, and `v1.2.0` `1.2.0`.
+
+    A number's dots are spelled `p`, so that it stays one term.
+    """
+    if len(token) > _LONGEST_TOKEN:
+        return ""
+    found = [re.sub("[-_\u2010]", "", compound) for compound in _COMPOUND.findall(token)]
+    for number in _DOTTED.findall(token):
+        parts = number.split(".")
+        found += ("p".join(parts[:length]) for length in range(2, len(parts) + 1))
+    for word in re.findall(r"[^\W_]+", token):
+        if len(parts := _PART.findall(word)) > 1 and not _NO_IDENTIFIER.match(word):
+            found += parts
+    return " ".join(found)
+
+
+def searchable(text: str) -> str:
+    """What `ANALYZER` is given of a text: its words, and then their other spellings."""
+    text = _with_signs(_normal(text))
+    odd = (token for token in text.split() if not (token.isalpha() and token[1:].islower()))
+    return " ".join([text, *filter(None, map(other_spellings, odd))])
+
+
 @lru_cache(2**12)
 def terms_of(text: str) -> tuple[str, ...]:
     """Stems, without stop words."""
-    return tuple(ANALYZER.analyze(normal(text)))
+    return tuple(ANALYZER.analyze(searchable(text)))
+
+
+def own_terms(text: str) -> list[str]:
+    """Those of its terms that are not other spellings."""
+    return ANALYZER.analyze(_with_signs(_normal(text)))
 
 
 def words_of(text: str) -> list[str]:
-    return _WORDS.analyze(normal(text))
+    return _WORDS.analyze(_with_signs(_normal(text)))
+
+
+def context_of(passage: Passage, paths: Iterable[str]) -> str:
+    """What a passage is found by besides its text: its title, its headings and its file's path."""
+    above = " ".join(dict.fromkeys([passage.title or "", *passage.headings]))
+    said = set(_WORDS.analyze(above))
+    new = (
+        part
+        for path in paths
+        for part in path.split("/")
+        if not said.issuperset(_words_of_name(part))
+    )
+    return " ".join([above, *dict.fromkeys(new)])
+
+
+@lru_cache(2**10)
+def _words_of_name(name: str) -> list[str]:
+    return _WORDS.analyze(name)
 
 
 def name_key(name: str) -> str:
@@ -84,4 +150,4 @@ def names_of(passage: Passage) -> list[str]:
 
 def anchor_key(file_key: str, heading: str) -> str:
     """No name has this form. A heading and the fragment of a link to it give the same."""
-    return f"{file_key}#{''.join(words_of(heading))}"
+    return f"{file_key}#{''.join(_WORDS.analyze(_normal(heading)))}"

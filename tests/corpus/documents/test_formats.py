@@ -15,6 +15,7 @@ import pytest
 from pyarrow import parquet
 
 from mhqa_plugin.corpus.documents import (
+    Source,
     Unreadable,
     formats,
     read_passages,
@@ -31,7 +32,10 @@ FOLDER = ROOT / "fixtures" / "documents"
 def read(tmp_path):
     def read(name, content, warn=lambda _: None):
         (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return list(read_passages(tmp_path / name, warn))
+        passages = list(read_passages(source := Source(tmp_path / name, name)))
+        for warning in source.warnings:
+            warn(warning)
+        return passages
 
     return read
 

@@ -4,36 +4,45 @@ Libraries that guess an article's main text drop whole sections of manuals, so n
 """
 
 import re
+from typing import Any
 
 from bs4 import UnicodeDammit
 
-from mhqa_plugin.corpus.documents.markup import LINE, blocks_of, parsed
-from mhqa_plugin.corpus.documents.passage import Document
+from mhqa_plugin.corpus.documents.blocks import Document
+from mhqa_plugin.corpus.documents.markup import Node, blocks_of, drop_unseen, parsed
+from mhqa_plugin.corpus.documents.source import Source
 
 _ROLES = {"navigation", "banner", "contentinfo", "search", "menu", "menubar"}
 _CLASSES = {"nav", "navbar", "navbox", "sidebar", "breadcrumb", "breadcrumbs", "toc", "noprint"}
 # The marks that MediaWiki, Sphinx and MkDocs put beside headings, and MediaWiki's menus.
 _CLASSES |= {"mw-editsection", "headerlink", "vector-dropdown"}
-_FURNITURE = (
-    "//nav | //svg | //noscript | //template | //select"
-    " | //footer[not(ancestor::main or ancestor::article)]"
-    " | //header[not(ancestor::main or ancestor::article or .//h1)]"
-)
-# libxml2 counts no further.
-_LAST_LINE = 65535
+# The numbers beside code, and KaTeX's second copy of a formula.
+_CLASSES |= {"linenos", "katex-html"}
 
 
-def read_html(data: bytes) -> Document:
-    text = UnicodeDammit(data, is_html=True, user_encodings=["utf-8"]).unicode_markup or ""
-    root = parsed(re.sub(r"\r\n?", "\n", text))
-    title = " ".join("".join(root.xpath("(//title[not(ancestor::svg)])[1]//text()")).split())
-    unwanted = root.xpath(_FURNITURE)
-    for element in root.iter("*"):
-        element.set(LINE, str(element.sourceline if element.sourceline < _LAST_LINE else 0))
-        is_marked = element.get("role") in _ROLES or not _CLASSES.isdisjoint(element.classes)
-        if is_marked and element.tag not in ("html", "body") and not element.xpath(".//main|.//h1"):
-            unwanted.append(element)
-    for element in dict.fromkeys(unwanted):
-        element.drop_tree()
-    mains = root.xpath("//main | //*[@role='main']")
+def _has(element: Node, *tags: str) -> bool:
+    return any(inner.tag in tags for inner in element.iter())
+
+
+def _drop_navigation(element: Any, is_in_article: bool = False) -> None:
+    tag = element.tag
+    is_marked = element.get("role") in _ROLES or not _CLASSES.isdisjoint(element.classes)
+    is_margin = tag == "footer" or (tag == "header" and not _has(element, "h1"))
+    if (
+        tag == "nav"
+        or (is_margin and not is_in_article)
+        or (is_marked and tag not in ("html", "body") and not _has(element, "main", "h1"))
+    ):
+        element.drop()
+    for child in element:
+        _drop_navigation(child, is_in_article or tag in ("main", "article"))
+
+
+def read(source: Source) -> Document:
+    text = UnicodeDammit(source.data, is_html=True, user_encodings=["utf-8"]).unicode_markup
+    root = parsed(re.sub(r"\r\n?", "\n", text or ""))
+    title = " ".join((root.findtext(".//head/title") or "").split())
+    drop_unseen(root)
+    _drop_navigation(root)
+    mains: list[Any] = [e for e in root.iter() if "main" in (e.tag, e.get("role"))]
     return Document(blocks_of(mains[0] if len(mains) == 1 else root), title)

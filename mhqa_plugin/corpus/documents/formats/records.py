@@ -1,7 +1,6 @@
 """Files with a passage in each record: JSON, parquet, TSV, and HotpotQA's dump of Wikipedia."""
 
 import bz2
-import csv
 import gzip
 import html
 import io
@@ -9,32 +8,30 @@ import json
 import re
 import tarfile
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, takewhile
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 from urllib.parse import unquote
 
 from more_itertools import constrained_batches, spy
 
 from mhqa_plugin.corpus import fields
+from mhqa_plugin.corpus.documents.blocks import Document
+from mhqa_plugin.corpus.documents.cutting import cut
+from mhqa_plugin.corpus.documents.formats.delimited import rows_of
 from mhqa_plugin.corpus.documents.formats.text import unwrapped
-from mhqa_plugin.corpus.documents.passage import (
-    MAX_PACKING_RATIO,
-    MAX_TITLE_CHARACTERS,
-    MAX_UNPACKED_BYTES,
-    Document,
-    Passage,
-    Unreadable,
-    cut,
-)
+from mhqa_plugin.corpus.documents.passage import MAX_TITLE_CHARACTERS, Passage
+from mhqa_plugin.corpus.documents.source import Source, Unreadable, decoded
 from mhqa_plugin.corpus.files import file_values
-from mhqa_plugin.corpus.json_stream import json_values
+from mhqa_plugin.corpus.json_stream import located_values
 from mhqa_plugin.corpus.limits import (
     MAX_PARAGRAPH_CHARACTERS,
     MAX_PARAGRAPH_SENTENCES,
     MAX_RECORD_CHARACTERS,
 )
+from mhqa_plugin.corpus.text import whole_characters
 from mhqa_plugin.errors import RecordError
 
 _TEXT_KEYS = ("text", "sentences", "paragraph_text", "contents", "content", "page_content", "body")
@@ -45,6 +42,18 @@ _LONGEST = 4000
 # A file that opens with so many records, and no passage, is given up.
 _TRIED = 100
 _UNPACKERS: dict[str, Callable[[IO[bytes]], Any]] = {".gz": gzip.open, ".bz2": bz2.open}
+_TEXT_VALUE = re.compile(rf'"(?:{"|".join(_TEXT_KEYS)})"\s*:\s*\[?\s*')
+_UNDECODED = re.compile("[\udc80-\udcff]")
+# A file is streamed, and may be of any size. Unpacked, it may pass this size only while it stays
+# within this many times its own.
+MAX_UNPACKED_BYTES, MAX_PACKING_RATIO = 200 * 10**6, 100
+
+
+class _Record(NamedTuple):
+    value: Any
+    # Where its text starts, and how many lines of the file a line break in that text takes.
+    line: int | None = None
+    step: int = 0
 
 
 class _Metered(io.RawIOBase):
@@ -63,23 +72,33 @@ class _Metered(io.RawIOBase):
         return len(data)
 
 
-def _rows(text: IO[str]) -> Iterator[dict[str, str] | RecordError]:
-    """A line is a row. DPR's cells are quoted as in CSV; in other files a quote is just text."""
-    csv.field_size_limit(MAX_RECORD_CHARACTERS)
+def _lines(text: IO[str]) -> Iterator[str]:
+    """Excel saves a TSV file in Windows-1252."""
+    for line in iter(partial(text.readline, MAX_RECORD_CHARACTERS), ""):
+        yield decoded(line.encode(errors="surrogateescape")) if _UNDECODED.search(line) else line
+
+
+def _rows(text: IO[str]) -> Iterator[_Record]:
     names: list[str] = []
-    for line in filter(str.strip, iter(partial(text.readline, MAX_RECORD_CHARACTERS), "")):
-        try:
-            (cells,) = csv.reader([line], delimiter="\t", strict=True)
-        except csv.Error:
-            cells = line.rstrip("\n").split("\t")
+    for line, cells in rows_of(_lines(text), "\t"):
+        if not any(map(str.strip, cells)):
+            continue
         if names and any(cells[len(names) :]):
-            yield RecordError("it has more cells than the header")
+            yield _Record(RecordError("it has more cells than the header"))
         elif names:
-            yield {name: cell for name, cell in zip(names, cells, strict=False) if name or cell}
+            row = {name: cell for name, cell in zip(names, cells, strict=False) if name or cell}
+            before = takewhile(lambda name: name not in _TEXT_KEYS, row)
+            yield _Record(row, line + sum(row[name].count("\n") for name in before), step=1)
         names = names or [cell.strip().lower() for cell in cells]
 
 
-def _records(name: str, stream: IO[bytes], size: int) -> Iterator[Any]:
+def _json(text: Any) -> Iterator[_Record]:
+    for value, line, source in located_values(text, "it"):
+        key = _TEXT_VALUE.search(source) if "\n" in source else None
+        yield _Record(value, line + source.count("\n", 0, key.end() if key else 0))
+
+
+def _records(name: str, stream: IO[bytes], size: int) -> Iterator[_Record]:
     if unpack := _UNPACKERS.get(suffix := Path(name).suffix):
         name, stream = name.removesuffix(suffix), unpack(stream)
     buffered = io.BufferedReader(_Metered(stream, size), 2**16)
@@ -88,15 +107,12 @@ def _records(name: str, stream: IO[bytes], size: int) -> Iterator[Any]:
             for member in members:
                 is_part = member.isfile() and re.search(r"(?:^|/)wiki_\d+(?:\.bz2)?$", member.name)
                 if is_part and (inner := members.extractfile(member)):
-                    yield from _records(member.name, inner, member.size)
+                    yield from (_Record(r.value) for r in _records(member.name, inner, member.size))
         return
     # Undecodable bytes survive as surrogates, and fail only their own record.
     encoding = json.detect_encoding(buffered.peek(4)[:4])
     text = io.TextIOWrapper(buffered, encoding, "surrogateescape")
-    if name.endswith(".tsv"):
-        yield from _rows(text)
-    else:
-        yield from json_values(text, "it")
+    yield from _rows(text) if name.endswith(".tsv") else _json(text)
 
 
 def _length(field: tuple[str, Any]) -> int:
@@ -108,7 +124,14 @@ def _short(own: dict[str, Any]) -> list[tuple[str, Any]]:
     return sorted((field for field in own.items() if _length(field) <= _LONGEST), key=_length)
 
 
-def _passages(record: Any, number: int) -> Iterator[Passage]:
+def _text(value: Any, what: str) -> str:
+    """Bytes that are not UTF-8 fail the record. Half of an emoji does not."""
+    may_be_cut = isinstance(value, str) and not (value.isascii() or _UNDECODED.search(value))
+    return fields.as_text(whole_characters(value) if may_be_cut else value, what)
+
+
+def _passages(given: _Record, number: int) -> Iterator[Passage]:
+    record, line = given.value, given.line
     if isinstance(record, RecordError):
         raise record
     own = dict(record) if isinstance(record, Mapping) else {"text": record}
@@ -119,6 +142,7 @@ def _passages(record: Any, number: int) -> Iterator[Passage]:
     if key == "contents" and title is None and isinstance(body, str) and body.startswith('"'):
         first, _, rest = body.partition("\n")  # As Pyserini and FlashRAG keep a title.
         title, body = (first.strip('"'), rest) if rest and first.endswith('"') else (None, body)
+    title = _text(title, "The title") if isinstance(title, str) else title
     title = None if title in (None, "") else fields.as_label(title, "The title")
     title = title and title[:MAX_TITLE_CHARACTERS]
     linked = own.get("text_with_links")
@@ -128,15 +152,19 @@ def _passages(record: Any, number: int) -> Iterator[Passage]:
     ends = None
     if isinstance(body, list):
         fields.as_list(body, f'"{key}"', MAX_PARAGRAPH_SENTENCES)
-        sentences = [fields.as_text(sentence, "A sentence") for sentence in body]
+        sentences = [_text(sentence, "A sentence") for sentence in body]
         body, ends = "".join(sentences), tuple(accumulate(map(len, sentences)))
-    if len(fields.as_text(body, f'"{key}"')) > (MAX_PARAGRAPH_CHARACTERS if ends else _LONGEST):
+    body = _text(body, f'"{key}"')
+    if len(body) > (MAX_PARAGRAPH_CHARACTERS if ends else _LONGEST):
         own = dict(next(constrained_batches(_short(own), _LONGEST, get_len=_length), ()))
-        blocks = list(unwrapped(body, [number] * (body.count("\n") + 1)))
-        yield from cut(Document(blocks, title or "", "line", own))
+        lines = [line and line + n * given.step for n in range(body.count("\n") + 1)]
+        passages = cut(Document(unwrapped(body, lines), title or "", "line", own))
+        yield from (replace(passage, record=number) for passage in passages)
     elif body.strip():
         subjects = [title] if title else []
-        yield Passage(body, title, (), "line", [(0, number)], links, subjects, ends, own)
+        starts = [0, *(m.end() for m in re.finditer(r"\n(?!\Z)", body))] if given.step else [0]
+        places = [(start, line + n) for n, start in enumerate(starts)] if line else []
+        yield Passage(body, title, (), "line", places, links, subjects, ends, own, record=number)
 
 
 def is_passage_record(record: Any) -> bool:
@@ -146,26 +174,34 @@ def is_passage_record(record: Any) -> bool:
     return any(isinstance(part, str) and len(part.split(maxsplit=1)) > 1 for part in parts)
 
 
-def _only_passages(records: Iterator[Any]) -> Iterator[Any]:
+def holds_passages(path: Path) -> bool:
+    """Whether it is TSV with a column of text. Any other is an ordinary table."""
+    if path.suffix.lower() != ".tsv":
+        return False
+    with path.open("rb") as stream:
+        header = decoded(stream.read(2**16)).lstrip().partition("\n")[0]
+    return any(name.strip(' "').lower() in _TEXT_KEYS for name in header.split("\t"))
+
+
+def _only_passages(records: Iterator[_Record]) -> Iterator[_Record]:
     head, all_records = spy(records, _TRIED)
-    if not any(map(is_passage_record, head)):
+    if not any(is_passage_record(record.value) for record in head):
         raise Unreadable("it holds no passages, which are objects with some words as their text")
     for record in all_records:
-        yield (
-            record if isinstance(record, Mapping | RecordError) else RecordError("it is no object")
-        )
+        is_object = isinstance(record.value, Mapping | RecordError)
+        yield record if is_object else _Record(RecordError("it is no object"))
 
 
-def read_records(path: Path, warn: Callable[[str], None], is_strict: bool) -> Iterator[Passage]:
-    """A passage's `line` is its record's number. Bad records are left out, with one warning."""
-    faults, count, first = 0, 0, ""
-    records: Iterator[Any]
+def read_records(source: Source) -> Iterator[Passage]:
+    """Bad records are left out, with one warning."""
+    path, faults, count, first = source.path, 0, 0, ""
+    records: Iterator[_Record]
     with path.open("rb") as stream:
         if path.suffix.lower() == ".parquet":
-            records = file_values("it", str(path))
+            records = map(_Record, file_values("it", str(path)))
         else:
             records = _records(path.name.lower(), stream, path.stat().st_size)
-        for count, record in enumerate(_only_passages(records) if is_strict else records, 1):
+        for count, record in enumerate(_only_passages(records) if source.is_strict else records, 1):
             try:
                 yield from _passages(record, count)
             except RecordError as error:
@@ -175,4 +211,4 @@ def read_records(path: Path, warn: Callable[[str], None], is_strict: bool) -> It
     if faults == count > 0:
         raise Unreadable(f"it holds no passages ({first})")
     if faults:
-        warn(f"{faults} of {count} records were left out ({first})")
+        source.warnings.append(f"{faults} of {count} records were left out ({first})")

@@ -1,0 +1,231 @@
+"""Finds a page's tables: by their ruled lines, or by the white space between their columns."""
+
+import re
+from bisect import bisect
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise, product
+from statistics import median
+
+import numpy as np
+from more_itertools import split_when
+
+from mhqa_plugin.corpus.documents.formats.pdf.lines import Line, phrases, rows_of, whole
+from mhqa_plugin.corpus.documents.formats.pdf.words import Word
+from mhqa_plugin.corpus.documents.reading_order import Box
+
+# In points. Lines this near each other meet.
+_NEAR = 3
+_MOST_CELLS = 10_000
+# A frame with more in one of its boxes lays out the page.
+_LONGEST_CELL = 1500
+_NUMBER = re.compile(r"[^\w]{0,2}\d[\d\s.,%)]*")
+
+# A merged cell is one list, which stands in each of its places.
+CellLines = list[Line]
+
+
+@dataclass
+class Table:
+    rows: list[list[CellLines]]
+
+    @property
+    def lines(self) -> list[Line]:
+        return [line for row in self.rows for cell in row for line in cell]
+
+
+def _frames(rules: list[Box]) -> Iterator[tuple[list[Box], list[Box]]]:
+    """The lines across and the lines down of each figure whose lines meet."""
+    boxes, left = np.array(rules).reshape(-1, 4), np.ones(len(rules), bool)
+    for start in range(len(rules)):
+        found = [start] if left[start] else []
+        left[start] = False
+        for number in found:
+            near = (boxes[:, :2] <= boxes[number, 2:] + _NEAR) & (
+                boxes[:, 2:] >= boxes[number, :2] - _NEAR
+            )
+            (new,) = np.nonzero(near.all(1) & left)
+            left[new] = False
+            found += new.tolist()
+        across = [r for n in found if (r := rules[n]).right - r.left > r.bottom - r.top]
+        down = [r for n in found if (r := rules[n]).right - r.left <= r.bottom - r.top]
+        if across and down:
+            yield across, down
+
+
+def _edges(places: list[float]) -> list[float]:
+    return [median(run) for run in split_when(sorted(places), lambda a, b: b - a > _NEAR)]
+
+
+def _origins(
+    xs: list[float], ys: list[float], across: list[Box], down: list[Box]
+) -> dict[tuple[int, int], tuple[int, int]]:
+    """For each place in the grid, the first place of its cell."""
+    ruled = set[tuple[str, int, int]]()
+    middles = [[(a + b) / 2 for a, b in pairwise(edges)] for edges in (xs, ys)]
+    for rule in across:
+        columns = range(bisect(middles[0], rule.left), bisect(middles[0], rule.right))
+        ruled.update(("above", bisect(middles[1], rule.top), column) for column in columns)
+    for rule in down:
+        rows = range(bisect(middles[1], rule.top), bisect(middles[1], rule.bottom))
+        ruled.update(("before", row, bisect(middles[0], rule.left)) for row in rows)
+    origins: dict[tuple[int, int], tuple[int, int]] = {}
+    for row, column in product(range(len(ys) - 1), range(len(xs) - 1)):
+        if column and ("before", row, column) not in ruled:
+            origins[row, column] = origins[row, column - 1]
+        elif row and ("above", row, column) not in ruled:
+            origins[row, column] = origins[row - 1, column]
+        else:
+            origins[row, column] = row, column
+    return origins
+
+
+def _unruled_rows(row: list[CellLines]) -> Iterator[list[CellLines]]:
+    """Some tables rule only their columns. Numbers one above another then tell the rows."""
+    stacks = [
+        cell for cell in row if len(cell) > 1 and all(_NUMBER.fullmatch(x.text) for x in cell)
+    ]
+    if not stacks or len(row[0]) < len(stacks[0]) or (len(stacks) < 2 and len(stacks[0]) < 3):
+        yield row
+        return
+    tops = [line.base - line.size / 2 for line in max(stacks, key=len)[1:]]
+    for number in range(len(tops) + 1):
+        yield [[line for line in cell if bisect(tops, line.base) == number] for cell in row]
+
+
+def ruled_tables(words: list[Word], rules: list[Box], page: int) -> Iterator[Table]:
+    taken = set[int]()
+    for across, down in _frames(rules):
+        both = across + down
+        xs = _edges(
+            [min(r.left for r in both), max(r.right for r in both), *(r.left for r in down)]
+        )
+        ys = _edges(
+            [min(r.top for r in both), max(r.bottom for r in both), *(r.top for r in across)]
+        )
+        if len(xs) < 3 or len(ys) < 3 or len(xs) * len(ys) > _MOST_CELLS:
+            continue
+        origins, own = _origins(xs, ys, across, down), defaultdict(list)
+        for word in words:
+            place = bisect(ys, word.middle[1]) - 1, bisect(xs, word.middle[0]) - 1
+            if place in origins and id(word) not in taken:
+                own[origins[place]].append(word)
+        cells = {
+            place: [*map(whole, rows_of(phrases(inside, page)))] for place, inside in own.items()
+        }
+        is_grid = min(len({place[axis] for place in cells}) for axis in (0, 1)) > 1
+        is_full = len(cells) > 0.25 * len(set(origins.values()))
+        if (
+            is_grid
+            and is_full
+            and all(sum(len(w.text) for w in ws) < _LONGEST_CELL for ws in own.values())
+        ):
+            taken.update(id(word) for inside in own.values() for word in inside)
+            grid = (
+                [cells.get(origins[row, n], []) for n in range(len(xs) - 1)]
+                for row in range(len(ys) - 1)
+            )
+            yield Table([part for row in grid for part in _unruled_rows(row)])
+
+
+def columns_of(rows: Sequence[list[Line]]) -> list[list[float]]:
+    """The left and right edge of each. The fullest rows decide, so a cell may span several."""
+    columns: list[list[float]] = []
+    for number, row in sorted(enumerate(rows), key=lambda pair: (-len(pair[1]), -pair[0])):
+        for line in row:
+            met = [edges for edges in columns if edges[0] < line.right and line.left < edges[1]]
+            if len(met) == 1:
+                met[0][:] = min(met[0][0], line.left), max(met[0][1], line.right)
+            # A heading may stand over the gap between its columns.
+            elif not met and (
+                number or not columns or line is row[0] or line.left > max(columns)[1]
+            ):
+                columns.append([line.left, line.right])
+    return sorted(columns)
+
+
+def _cells(row: list[Line], columns: list[list[float]], is_upper: bool) -> list[CellLines]:
+    """The headings of an upper tier share the columns between them, by which is nearest."""
+    cells: list[CellLines] = [[] for _ in columns]
+
+    def distance(line: Line, edges: list[float]) -> float:
+        return abs(line.left + line.right - sum(edges))
+
+    for line in row:
+        met = [
+            n for n, (left, right) in enumerate(columns) if left < line.right and line.left < right
+        ]
+        met = met or [min(range(len(columns)), key=lambda n: distance(line, columns[n]))]
+        cells[met[0]].append(line)
+        for number in met[1:]:
+            cells[number] = cells[met[0]]
+    upper = [cell for cell in cells[1:] if cell and cell is not cells[0]]
+    for number in range(1, len(columns)) if is_upper and upper else ():
+        is_from_left = all(any(abs(c[0].left - left) < 1 for left, _ in columns) for c in upper)
+        before = [cell for cell in upper if cell[0].left < columns[number][1]]
+        nearest = min(upper, key=lambda cell: distance(cell[0], columns[number]))
+        cells[number] = cells[number] or (before[-1] if is_from_left and before else nearest)
+    return cells
+
+
+def _starts_row(
+    rows: Sequence[list[Line]], columns: list[list[float]], rules: list[Box]
+) -> list[bool]:
+    """For each line after the first, whether it starts a row, or goes on with wrapped cells."""
+    pairs = [(above[0], row[0]) for above, row in pairwise(rows)]
+    middle = (columns[0][0] + columns[-1][1]) / 2
+    ys = [
+        rule.top
+        for rule in rules
+        if rule.left < middle < rule.right or rule.left <= columns[0][1] < rule.right
+    ]
+    is_ruled = [any(above.base < y < line.base for y in ys) for above, line in pairs]
+    if all(is_ruled) or (sum(is_ruled) > 2 and len(pairs) < 4 * sum(is_ruled)):
+        return is_ruled
+    steps = [line.base - above.base for above, line in pairs]
+    is_wide = [step > min(steps) + 0.2 * rows[0][0].size for step in steps]
+    has_first = [line.left < columns[0][1] for _, line in pairs]
+    has_number = [any(_NUMBER.fullmatch(line.text) for line in row[1:] or row) for row in rows[1:]]
+    goes_on = [
+        all(line.text[0].islower() for line in row) and len(row) < len(columns) for row in rows[1:]
+    ]
+    is_padded = (
+        sum(is_wide) > 1
+        and min(steps) < 1.35 * rows[0][0].size
+        and not any(
+            first and number and not wide
+            for first, number, wide in zip(has_first, has_number, is_wide, strict=True)
+        )
+    )
+    return [
+        ruled or wide or (not is_padded and (number or (first and not lower)))
+        for ruled, wide, first, number, lower in zip(
+            is_ruled, is_wide, has_first, has_number, goes_on, strict=True
+        )
+    ]
+
+
+def spaced_table(rows: Sequence[list[Line]], rules: list[Box]) -> Table:
+    columns = columns_of(rows)
+    second = rows[1][len(rows[1]) == len(columns) :]
+    has_tiers = (
+        len(rows) > 2
+        and len(rows[0]) < len(columns) - (rows[0][0].left > columns[0][1])
+        and (
+            len(second) == len(columns) - 1
+            and not any(_NUMBER.fullmatch(x.text) and len(x.text) != 4 for x in second)
+        )
+        and rows[0][-1].left > columns[0][1]
+    )
+    table = [_cells(rows[0], columns, has_tiers)]
+    for number, (row, starts) in enumerate(
+        zip(rows[1:], _starts_row(rows, columns, rules), strict=True)
+    ):
+        cells = _cells(row, columns, False)
+        if starts or (has_tiers and not number):
+            table.append(cells)
+        else:
+            for above, cell in zip(table[-1], cells, strict=True):
+                above.extend(line for line in cell if line not in above)
+    return Table(table)

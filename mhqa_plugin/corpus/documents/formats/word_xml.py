@@ -1,0 +1,159 @@
+"""Edits a Word file so that its body holds what its reader sees, which anydoc alone does not give.
+
+anydoc reads hidden text, leaves out headers and footers, and does not mark powers or the title.
+"""
+
+from collections.abc import Iterator
+from io import BytesIO
+from typing import Any
+from zipfile import ZipFile
+
+from lxml import etree
+
+from mhqa_plugin.corpus.documents.formats.office import Package, attribute, is_on
+from mhqa_plugin.corpus.documents.markup.inline import CHECKED, UNCHECKED, power_sign
+
+# The text of a paragraph that stands between the body and its headers and footers.
+MARGINS = "\ue000margins"
+_WINGDINGS = {"FE": CHECKED, "FD": CHECKED, "78": CHECKED, "FC": "✓", "FB": "✗"}
+_WINGDINGS |= dict.fromkeys(("A8", "6F", "71"), UNCHECKED)
+_MOST_ANCESTORS = 20
+
+
+def _child(parent: Any, tag: str, text: str | None = None) -> Any:
+    made = etree.SubElement(parent, etree.QName(etree.QName(parent).namespace, tag))
+    made.text = text
+    if text:
+        made.set("{http://www.w3.org/XML/1998/namespace}space", "preserve")
+    return made
+
+
+class _Styles:
+    def __init__(self, root: Any) -> None:
+        self._styles = {attribute(style, "styleId"): style for style in root.iter("{*}style")}
+
+    def _inherited(self, reference: Any, path: str) -> Any:
+        for _ in range(_MOST_ANCESTORS):
+            if (
+                reference is None
+                or (style := self._styles.get(attribute(reference, "val"))) is None
+            ):
+                break
+            if (found := style.find(path)) is not None:
+                return found
+            reference = style.find("{*}basedOn")
+        return None
+
+    def of_run(self, run: Any, name: str) -> Any:
+        """A property of the run itself, or of its style, or of its paragraph's."""
+        path = f"{{*}}rPr/{{*}}{name}"
+        found = run.find(path)
+        if found is None:
+            found = self._inherited(run.find("{*}rPr/{*}rStyle"), path)
+        if found is None and (paragraph := next(run.iterancestors("{*}p"), None)) is not None:
+            found = self._inherited(paragraph.find("{*}pPr/{*}pStyle"), path)
+        return found
+
+    def is_title(self, paragraph: Any) -> bool:
+        reference = paragraph.find("{*}pPr/{*}pStyle")
+        name = attribute(self._inherited(reference, "{*}name"), "val") or attribute(
+            reference, "val"
+        )
+        return (name or "").lower() == "title"
+
+
+def _show_form_field(field: Any) -> None:
+    """The check boxes and drop-down lists of Word 2003 have no text of their own."""
+    run = field.getparent().getparent()
+    if (box := field.find("{*}checkBox")) is not None:
+        state = next((s for tag in ("{*}checked", "{*}default") for s in box.iter(tag)), None)
+        text = CHECKED if is_on(state) else UNCHECKED
+    else:
+        entries = [attribute(entry, "val") or "" for entry in field.iter("{*}listEntry")]
+        chosen = int(attribute(field.find("{*}ddList/{*}result"), "val") or 0)
+        text = "".join(entries[chosen : chosen + 1])
+    if text:
+        run.addprevious(shown := _child(run, "r"))
+        _child(shown, "t", text)
+        field.getparent().remove(field)
+
+
+def _edit(root: Any, styles: _Styles) -> None:
+    for run in list(root.iter("{*}r")):
+        if is_on(styles.of_run(run, "vanish")):
+            # A field's marks stay, since the rest of the field needs them.
+            run[:] = run.findall("{*}fldChar") + run.findall("{*}instrText")
+        elif attribute(styles.of_run(run, "vertAlign"), "val") == "superscript":
+            before = run.getprevious()
+            goes_on = before is not None and before.get("raised")
+            if (text := run.find("{*}t")) is not None and text.text:
+                run.set("raised", "1")
+                text.text = ("" if goes_on or before is None else power_sign(text.text)) + text.text
+    for symbol in list(root.iter("{*}sym")):
+        sign = _WINGDINGS.get((attribute(symbol, "char") or "")[-2:].upper())
+        if sign and attribute(symbol, "font") == "Wingdings":
+            symbol.getparent().replace(symbol, _child(symbol.getparent(), "t", sign))
+    for field in list(root.iter("{*}ffData")):
+        _show_form_field(field)
+    for paragraph in list(root.iter("{*}p")):
+        mark = paragraph.find("{*}pPr/{*}rPr")
+        is_gone = mark is not None and (
+            is_on(styles.of_run(mark.getparent(), "vanish")) or mark.find("{*}del") is not None
+        )
+        if is_gone and not any(text.text for text in paragraph.iter("{*}t")):
+            # Or it would take a number in its list.
+            paragraph[0][:] = paragraph[0].findall("{*}sectPr")
+        elif styles.is_title(paragraph):
+            level = _child(paragraph.find("{*}pPr"), "outlineLvl")
+            level.set(etree.QName(etree.QName(level).namespace, "val"), "0")
+
+
+def _without_page_numbers(margin: Any) -> None:
+    for paragraph in margin.iter("{*}p"):
+        is_number = False
+        for element in list(paragraph.iter("{*}instrText", "{*}fldChar", "{*}fldSimple", "{*}t")):
+            name = etree.QName(element).localname
+            order = (element.text if name == "instrText" else attribute(element, "instr")) or ""
+            counts = order.split()[:1] in (["PAGE"], ["NUMPAGES"], ["SECTIONPAGES"])
+            if name == "fldSimple" and counts:
+                element[:] = []
+            elif name == "t" and is_number:
+                element.text = ""
+            is_number = attribute(element, "fldCharType") != "end" and (is_number or counts)
+
+
+def _margins(package: Package, main: str, root: Any) -> Iterator[Any]:
+    """The headers and footers that some page shows."""
+    targets, names = package.targets(main), dict[str | None, None]()
+    has_even = is_on(package.xml(targets.get("settings")).find("{*}evenAndOddHeaders"))
+    for section in root.iter("{*}sectPr"):
+        is_shown = {"first": is_on(section.find("{*}titlePg")), "even": has_even}
+        for reference in section.iter("{*}headerReference", "{*}footerReference"):
+            if is_shown.get(attribute(reference, "type") or "", True):
+                names[targets.get(attribute(reference, "id") or "")] = None
+    for margin in map(package.xml, names):
+        _without_page_numbers(margin)
+        # Their ids mean other things in the body.
+        etree.strip_tags(margin, "{*}hyperlink")
+        yield from list(margin)
+
+
+def as_seen(package: Package) -> bytes:
+    main = package.targets("").get("officeDocument", "word/document.xml")
+    targets = package.targets(main)
+    styles = _Styles(package.xml(targets.get("styles")))
+    notes = (targets.get("footnotes"), targets.get("endnotes"))
+    parts = {name: package.xml(name) for name in (main, *notes)}
+    if (body := parts[main].find("{*}body")) is not None:
+        margins = list(_margins(package, main, body))
+        _child(_child(_child(body, "p"), "r"), "t", MARGINS)
+        body.extend(margins)
+    edited = BytesIO()
+    with ZipFile(edited, "w") as copy:
+        for name in dict.fromkeys(package.namelist()):
+            if name in parts:
+                _edit(parts[name], styles)
+                copy.writestr(name, etree.tostring(parts[name]))
+            else:  # Of a picture, only the description is read.
+                copy.writestr(name, package.read(name) if name.endswith((".xml", ".rels")) else b"")
+    return edited.getvalue()

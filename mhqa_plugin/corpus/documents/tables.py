@@ -1,0 +1,262 @@
+"""Turns a table of any format into rows that can be read alone: `Plan: Team; Seats: 25`."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise, takewhile
+from typing import NamedTuple
+
+from mhqa_plugin.corpus.documents.blocks import Block, Kind, merged
+from mhqa_plugin.corpus.documents.source import Unreadable
+
+MAX_COLUMNS = 2000
+# With a merged cell counted in each of its places.
+MAX_CELLS = 5_000_000
+_LONGEST_NAME = 120
+_MOST_HEADER_ROWS = 4
+# How many rows are looked at to find the header.
+_SAMPLE = 50
+_NUMBER = re.compile(r"[^\w\s]{0,3}\s?(?:[A-Z]{3} )?\d[\d\s.,:/%–-]*(?:[^\W\d]{1,3}|\W{1,2})?")
+_PERIOD = re.compile(
+    r"(?:FY ?)?(?:19|20)\d\d(?:[-/–]\d\d(?:\d\d)?)?"
+    r"|(?:19|20)\d\d-\d\d-\d\d|\d\d?([/.])\d\d?\1\d{2,4}"
+)
+_CAPTION = re.compile(r"(?:Table|Tab\.|Exhibit|Schedule|Annex) ?[A-Z]?[\dIVX]+\b", re.IGNORECASE)
+# Two columns are as often names beside their values. These words say that they have a header.
+_COLUMN_NAME = re.compile(
+    r"\b(?:action|amount|answer|approver|comment|contact|cost|date|deadline|default|definition"
+    r"|description|detail|duration|example|fee|hour|lead|limit|location|manager|meaning|name|note"
+    r"|number|owner|period|price|purpose|rate|remark|requirement|responsible|responsibility|result"
+    r"|role|status|time|type|value)s?$",
+    re.IGNORECASE,
+)
+
+
+@dataclass(eq=False, slots=True)
+class Cell:
+    """A merged cell is one object, which stands in each of its places."""
+
+    text: str
+    places: tuple[tuple[int, int], ...] = ()
+    links: tuple[tuple[str, str], ...] = ()
+    # Whether it looks like a header's: it is bold, or its format calls it so.
+    is_marked: bool = False
+
+    @classmethod
+    def of(cls, block: Block, is_marked: bool = False) -> "Cell":
+        return cls(block.text.replace("\n", " "), block.places, block.links, is_marked)
+
+
+EMPTY = Cell("")
+
+
+class Row(NamedTuple):
+    cells: Sequence[Cell]
+    # In a spreadsheet.
+    number: int | None = None
+
+    @property
+    def filled(self) -> list[Cell]:
+        return [cell for cell in dict.fromkeys(self.cells) if cell.text]
+
+    def at(self, column: int) -> Cell:
+        return self.cells[column] if column < len(self.cells) else EMPTY
+
+
+def check_size(columns: int, cells: int) -> None:
+    if columns > MAX_COLUMNS or cells > MAX_CELLS:
+        raise Unreadable(
+            f"it has a table of more than {MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells"
+        )
+
+
+def grid(rows: Iterable[Iterable[tuple[Cell, int, int]]]) -> list[Row]:
+    """From each row's own cells, with the numbers of rows and of columns that they span."""
+    result, above, count = list[Row](), dict[int, tuple[Cell, int]](), 0
+    for number, own in enumerate(rows):
+        above = {column: pair for column, pair in above.items() if number < pair[1]}
+        column = 0
+        for cell, height, width in own:
+            while column in above:
+                column += 1
+            check_size(column + width, count)
+            above |= dict.fromkeys(range(column, column + width), (cell, number + height))
+        cells = [above.get(n, (EMPTY, 0))[0] for n in range(max(above, default=-1) + 1)]
+        count += len(cells)
+        result.append(Row(cells))
+    check_size(0, count)
+    return result
+
+
+def is_caption(block: Block, is_after: bool = False) -> bool:
+    """Whether this block, which stands next to a table, names it."""
+    if block.level or block.kind not in ("text", "label") or len(block.text) > 300:
+        return False
+    is_label = block.kind == "label" or block.text.endswith(":")
+    return bool(_CAPTION.match(block.text)) or (is_label and not is_after and len(block.text) < 100)
+
+
+def is_value(cell: Cell) -> bool:
+    """Whether it is a number, an amount or a date."""
+    return bool(_NUMBER.fullmatch(cell.text))
+
+
+def is_marked(row: Row) -> bool:
+    return all(cell.is_marked for cell in row.filled)
+
+
+def _is_header(row: Row, below: Sequence[Row], is_expected: bool) -> bool:
+    cells = row.filled
+    if not below or any(len(cell.text) > 2 * _LONGEST_NAME for cell in cells):
+        return False
+    if is_marked(row) and not all(map(is_marked, below)):
+        return True
+    values = [column for column, cell in enumerate(row.cells) if is_value(cell)]
+    # Years may head columns, unless the columns hold such dates themselves.
+    if not all(
+        _PERIOD.fullmatch(row.cells[column].text)
+        and not all(_PERIOD.fullmatch(other.at(column).text) for other in below)
+        for column in values
+    ):
+        return False
+    if any(cell.text.endswith(":") for cell in cells[:-1]) and not cells[-1].text.endswith(":"):
+        return False
+    if is_expected or max(len(other.filled) for other in (row, *below)) > 2:
+        return True
+    has_values = all(is_value(other.filled[-1]) for other in below)
+    return (has_values and len(below) > 1) or bool(_COLUMN_NAME.search(cells[-1].text))
+
+
+def _is_lower_tier(upper: Row, row: Row, below: Sequence[Row]) -> bool:
+    """Whether `row` divides the columns that `upper` names together."""
+    if not below or any(is_value(c) and not _PERIOD.fullmatch(c.text) for c in row.filled):
+        return False
+    pairs = range(1, len(row.cells))
+    divided = [n for n in pairs if row.at(n).text and row.at(n) is not row.at(n - 1)]
+    if any(upper.at(n) is upper.at(n - 1) and upper.at(n).text for n in divided):
+        return is_marked(row) or not is_marked(upper) or row.at(0) in (upper.at(0), EMPTY)
+    # A file that cannot merge cells leaves them empty, or repeats them.
+    has_gaps = any(upper.at(n).text in ("", upper.at(n - 1).text) for n in divided)
+    is_free = not (row.at(0).text and upper.at(0).text) or row.at(0).text == upper.at(0).text
+    return has_gaps and is_free and any(other.at(0).text for other in below)
+
+
+def _count_header_rows(rows: Sequence[Row], given: int, is_expected: bool) -> int:
+    count = given if given < len(rows) else int(len(rows) > 1)
+    if not given:
+        count = int(_is_header(rows[0], rows[1:], is_expected))
+    while 0 < count < min(_MOST_HEADER_ROWS, len(rows)):
+        if not _is_lower_tier(rows[count - 1], rows[count], rows[count + 1 :]):
+            break
+        count += 1
+    return count
+
+
+def _column_names(header: Sequence[Row], width: int) -> list[str]:
+    tiers = [[row.at(column).text.rstrip(": ") for column in range(width)] for row in header]
+    for number, (tier, lower) in enumerate(pairwise(tiers)):
+        for column in range(1, width):
+            is_within = all(above[column] == above[column - 1] for above in tiers[:number])
+            if is_within and not tier[column] and lower[column] and lower[column - 1]:
+                tier[column] = tier[column - 1]
+    names = (" ".join(dict.fromkeys(filter(None, parts))) for parts in zip(*tiers, strict=True))
+    return [name[:_LONGEST_NAME] for name in names]
+
+
+def _named(row: Row, names: Sequence[str]) -> Block:
+    parts, places, links, offset = [], list[tuple[int, int]](), list[tuple[str, str]](), 0
+    previous, previous_name = EMPTY, ""
+    for cell, name in zip(row.cells, names, strict=False):
+        is_repeat = cell is previous and (
+            name in ("", previous_name) or len(cell.text) > _LONGEST_NAME
+        )
+        previous, previous_name = cell, name
+        if not cell.text or is_repeat:
+            continue
+        label = f"{name}: " if name else ""
+        for start, place in cell.places:
+            if not places or places[-1][1] != place:
+                places.append((offset + (start and start + len(label)), place))
+        links += cell.links
+        parts.append(label + cell.text)
+        offset += len(parts[-1]) + 2
+    first = next(cell.text for cell in row.cells if cell.text)
+    term = first if len(first) <= _LONGEST_NAME else ""
+    return Block("; ".join(parts), tuple(places), 0, tuple(links), term, "row", row=row.number)
+
+
+def _plain(row: Row) -> Block:
+    """A row with no header. A name stands before its value."""
+    cells = [Block(cell.text, cell.places, links=cell.links) for cell in row.filled]
+    name = cells[0].text.rstrip(": ") if len(cells) > 1 else ""
+    is_name = 0 < len(name) <= _LONGEST_NAME and not is_value(row.filled[0])
+    if is_name and (len(cells) == 2 or name != cells[0].text):
+        block = merged([cells[0]._replace(text=name), merged(cells[1:], "; ")], ": ")
+    else:
+        block = merged(cells, "; ")
+    kind: Kind = "row" if row.number else "text"
+    return block._replace(term=name if is_name else "", kind=kind, row=row.number)
+
+
+def _is_title(row: Row, first_column: int) -> bool:
+    """One cell in the first column. One further right heads a group of columns."""
+    return len(row.filled) == 1 and any(cell.text for cell in row.cells[: first_column + 1])
+
+
+def table_blocks(
+    rows: Iterable[Row], header_rows: int = 0, caption: str = "", is_sheet: bool = False
+) -> Iterator[Block]:
+    """`header_rows` is what the format states. If it is 0, the header is guessed.
+
+    A sheet is expected to have a header. Its title is only a caption, and not also a block.
+    """
+    rows = list(rows)
+    header_rows -= sum(not row.filled for row in rows[:header_rows])
+    rows = [row for row in rows if any(cell.text for cell in row.cells)]
+    widest = max((len(row.filled) for row in rows[:_SAMPLE]), default=0)
+    if widest < 2 and not (header_rows and len(rows) > 1):
+        yield from map(_plain, rows)
+        return
+    full = next(row for row in rows if len(row.filled) == widest)
+    first_column = next(column for column, cell in enumerate(full.cells) if cell.text)
+
+    def is_above(row: Row) -> bool:
+        """A title, or a short line such as the date of an export."""
+        is_short = is_sheet and row.at(first_column).text and len(row.filled) == 2 < widest - 1
+        return widest > 1 and (
+            _is_title(row, first_column) or bool(is_short and not row.cells[first_column + 2 :])
+        )
+
+    above = list(takewhile(is_above, rows[: _SAMPLE // 2]))
+    rows, captions = rows[len(above) :], [caption] * bool(caption)
+    count = _count_header_rows(rows[:_SAMPLE], max(header_rows - len(above), 0), is_sheet)
+    for row in above:
+        is_name = len(row.filled) == 1 and len(row.filled[0].text) <= _LONGEST_NAME
+        if is_name := is_name and len(captions) < 3:
+            captions.append(row.filled[0].text)
+        if not (is_name and is_sheet):
+            yield _plain(row)._replace(term="")
+    header, body, named = rows[:count], rows[count:], tuple(captions)
+    if not header:
+        yield from (_plain(row)._replace(captions=named if is_sheet else ()) for row in body)
+        return
+    names = _column_names(header, max(len(row.cells) for row in rows))
+    has_values = any(all(is_value(row.at(n)) for row in body[:3]) for n in range(1, len(names)))
+    is_guess = not (is_sheet or header_rows or is_marked(header[0]) or has_values)
+    if is_guess or any(len(cell.text) > _LONGEST_NAME for row in header for cell in row.filled):
+        # It may be a row like the others, or say more than a name can.
+        yield from (_plain(row)._replace(term="") for row in header)
+    repeats = [[cell.text for cell in row.cells] for row in header]
+    for row, following in zip(body, [*body[1:], None], strict=True):
+        first = row.at(first_column)
+        is_across = first is row.at(first_column + 1) or first.is_marked
+        if is_across and widest > 1 and first.text and len(row.filled) == 1:
+            if following and len(following.filled) > 1 and len(first.text) <= _LONGEST_NAME:
+                named = (*captions, first.text.rstrip(": "))
+                yield _plain(row)
+                continue
+            if not first.is_marked:
+                yield _plain(row)._replace(captions=named)
+                continue
+        if [cell.text for cell in row.cells] not in repeats:
+            yield _named(row, names)._replace(captions=named)
