@@ -5,6 +5,7 @@ from itertools import starmap
 
 from mhqa_plugin.asking.answer import Answer, as_answer
 from mhqa_plugin.dataset_readers import QuestionReader
+from mhqa_plugin.errors import InputError
 from mhqa_plugin.prediction import Answered
 from mhqa_plugin.predictors import QuestionPredictor
 
@@ -25,6 +26,8 @@ class Asker:
         return self.ask_batch([question])[0]
 
     def ask_batch(self, questions: Iterable[str]) -> list[Answer]:
+        if isinstance(questions, str):
+            raise InputError("ask_batch takes a list of questions. For one, call ask.")
         return list(starmap(as_answer, self.outcomes(questions)))
 
     def outcomes(self, questions: Iterable[str]) -> list[Answered]:

@@ -3,19 +3,22 @@
 import io
 import json
 from contextlib import suppress
+from importlib import import_module
 from itertools import pairwise
+from pathlib import Path
 from unittest import mock
 
-from mhqa_plugin.corpus.documents.formats import html as web_pages
-from mhqa_plugin.corpus.documents.formats import records as passage_files
-from mhqa_plugin.corpus.documents.formats import text as text_files
-from mhqa_plugin.corpus.documents.passage import cut
+from mhqa_plugin.corpus.documents import Source, formats
+from mhqa_plugin.corpus.documents.cutting import cut
+from mhqa_plugin.corpus.documents.formats import pdf, records
+from mhqa_plugin.corpus.documents.formats.number_formats import shown
 from mhqa_plugin.corpus.json_stream import json_values
 from mhqa_plugin.corpus.sentences import is_doubtful_end, sentence_ends
 from mhqa_plugin.errors import InputError, RecordError
 from mhqa_plugin.records import parse_record
 from mhqa_plugin.records.datasets import single_records
 from mhqa_plugin.records.layouts import ID_KEYS, LABEL_KEYS, PARAGRAPH_KEYS, QUESTION_KEYS
+from tests.corpus.documents import files
 
 KEYS = [
     *ID_KEYS, *QUESTION_KEYS, *PARAGRAPH_KEYS, *LABEL_KEYS, "title", "text", "sentences", "idx",
@@ -45,6 +48,19 @@ RECORDS = [
      "answers_objects": [{"spans": [], "date": {"year": "1"}}]},
     {"title": "A", "text": ["It is A."], "text_with_links": ['<a href="B">b</a>']},
 ]  # fmt: skip
+SUFFIXES = ["md", "txt", "html", "rst", "adoc", "csv", "mdx"]
+PDF_WORDS = [
+    "Name",
+    "12",
+    "and so it goes on",
+    "1.",
+    "-",
+    "The end.",
+    "mid-",
+    "Table 1:",
+    "\xb4",
+    "e",
+]
 SEEDS = {
     "json": ['[{"a": [1, "x"]}, {"b": null}]', '{"a": 1}\n{\n"b": 2}\n', '{"data": [{"a": 1}]}'],
     "layouts": [chr(number) + "\x01\x02\x03\x04" for number in range(len(RECORDS))],
@@ -55,8 +71,24 @@ SEEDS = {
         "\1A line that is\nwrapped.\n\nAnother.",
         "\2<title>T</title><nav>n</nav><main><h1>A</h1><ol start=2><li>b<sup>2</sup></ol><table>"
         "<tr><th colspan=2>c<tr><td rowspan=2>d<td>e</table><dl><dt>f<dd>g</dl><pre>h</pre></main>",
-        "\3title\ttext\nA\tIt is A.\n",
-        "\4\7\1\2\3",
+        "\3T\n=\n\n.. |a| replace:: b\n\n.. note:: |a| :ref:`c <d>`\n\n:e: f\n\n== ==\ng  h\n"
+        "== ==\n\n- i::\n\n   j\n",
+        "\4= T\n:a: b\n\n.c\n* *{a}* <<d,e>>\n+\n----\nf\n----\n\n[cols=2]\n|===\n.2+|g a|h\n"
+        "|i\n|===\nj:: k^2^\n",
+        '\5T\n\na;b;\n;c;d\n1;"2\n3";4\n\ne;f\n5;6',
+        '\6import A from "a"\n\n<A label="b">\n:::c d\n[[e|f]] %%g%% ==h==\n</A>\n\n!!! i '
+        '"j"\n    > [!k] l',
+        "\7title\ttext\nA\tIt is A.\n",
+        "\10\7\1\2\3",
+        "\2<style>@media a{.b>i{display:none}}</style><p class=b style='font-size:0'><i>c</i>"
+        "<math><msup><mi>d",
+    ],
+    "pdf": [
+        "\2\0\0\0\0\2\60\0\1\0\2\0\7\2\0\2\60\7\3\0\1\0\20\100\40\1\40\20\100\40\0\0\30\100\0\2\5\25\4\2"
+    ],
+    "numbers": [
+        '_("$"* #,##0.00_);[Red](0.0E+00);# ??/??',
+        "[>1][$-409]ddd mmm yy [h]:mm:ss.0 AM/PM;0%",
     ],
 }
 
@@ -132,24 +164,60 @@ def sentences(data):
 
 
 def _passages_of(data):
-    kind, rest = (data[0] if data else 0) % 5, data[1:]
-    if kind < 3:
-        read = (text_files.read_markdown, text_files.read_text, web_pages.read_html)[kind]
-        yield from cut(read(rest))
+    kind, rest = (data[0] if data else 0) % (len(SUFFIXES) + 2), data[1:]
+    if kind < len(SUFFIXES):
+        source = Source(Path(f"a.{SUFFIXES[kind]}"), "a")
+        source.data = rest
+        module = import_module(f"{formats.__name__}.{formats._READERS[source.path.suffix][0]}")
+        yield from cut(module.read(source))
         return
-    records = passage_files._records("a.tsv", io.BytesIO(rest), 1) if kind == 3 else [_record(rest)]
-    for number, record in enumerate(records, 1):
-        yield from passage_files._passages(record, number)
+    given = [records._Record(_record(rest))]
+    given = records._records("a.tsv", io.BytesIO(rest), 1) if kind == len(SUFFIXES) else given
+    for number, record in enumerate(given, 1):
+        yield from records._passages(record, number)
+
+
+def _check(found):
+    for passage in found:
+        assert passage.text.strip()
+        offsets = [offset for offset, _ in passage.places]
+        assert offsets == sorted(offsets)
+        assert all(0 <= offset < len(passage.text) for offset in offsets)
+        assert all(0 <= start < end <= len(passage.text) for start, end, _ in passage.layout)
+        "".join([passage.text, passage.title or "", *passage.headings]).encode()
 
 
 def passages(data):
     with suppress(InputError, UnicodeDecodeError):  # `read_passages` reports both.
-        for passage in _passages_of(data):
-            assert passage.text.strip()
-            offsets = [offset for offset, _ in passage.places]
-            assert offsets == sorted(offsets)
-            assert all(0 <= offset < len(passage.text) for offset in offsets)
-            "".join([passage.text, passage.title or "", *passage.headings]).encode()
+        _check(_passages_of(data))
+
+
+def pdf_layout(data):
+    """Each five bytes draw a word, a line or a box."""
+    stream = ""
+    for kind, x, y, a, b in zip(*[iter(data)] * 5, strict=False):
+        x, y = 50 + 2 * x, 700 - 2 * y
+        stream += [
+            f"{x} {y} m {x + 2 * a} {y} l S ",
+            f"{x} {y} {a} {-b} re S ",
+            *[
+                files.put(
+                    x, y, PDF_WORDS[a % len(PDF_WORDS)], (10, 10, 7, 15)[b % 4], "FFBC"[b // 64]
+                )
+            ]
+            * 4,
+        ][kind % 6]
+    source = Source(Path("a.pdf"), "a")
+    source.data = files.drawn(stream, stream[: stream.rfind("BT")])
+    with suppress(InputError):
+        _check(cut(pdf.read(source)))
+
+
+def number_formats(data):
+    code = data.decode(errors="ignore")
+    for value in (0, -0.5, 1234.5678, 47911.75, 1e-300, 1e300):
+        assert "\n" not in shown(value, code)
 
 
 TARGETS = {"json": json_stream, "layouts": layouts, "sentences": sentences, "passages": passages}
+TARGETS |= {"pdf": pdf_layout, "numbers": number_formats}

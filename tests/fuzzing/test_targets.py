@@ -2,7 +2,7 @@ from random import Random
 
 import pytest
 
-from mhqa_plugin.corpus.documents import read_passages
+from tests.corpus.documents.files import passages_of
 from tests.fuzzing.targets import SEEDS, TARGETS
 
 
@@ -27,7 +27,7 @@ def test_seeded_changes_break_no_rule(name):
 )
 def test_findings(name, text, tmp_path):
     (tmp_path / name).write_text(text)
-    assert [passage.text for passage in read_passages(tmp_path / name)] == ["1. It is a mill."]
+    assert [passage.text for passage in passages_of(tmp_path / name)] == ["1. It is a mill."]
 
 
 @pytest.mark.parametrize("data", [b"\2<!-- never closed", b"\0a^[note\n]"])

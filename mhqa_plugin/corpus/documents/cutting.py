@@ -72,7 +72,7 @@ def _length(blocks: Sequence[Block]) -> int:
 
 def _belong_together(first: Block, second: Block) -> bool:
     if "row" in (first.kind, second.kind):
-        return False
+        return first.kind != "row" and first.text.rstrip(": ") in second.captions
     if second.is_listed or (second.kind == "code" and first.kind != "code"):
         return True
     return first.kind == "label" or first.text.endswith(":") or _is_question(first)
@@ -115,7 +115,7 @@ def _packed(blocks: Iterable[Block]) -> Iterator[list[Block]]:
     """The blocks of each passage. A table's row is one alone."""
     part, length = list[Block](), 0
     for group in _groups(blocks):
-        has_row = part and "row" in (part[0].kind, group[0].kind)
+        has_row = part and "row" in (part[-1].kind, group[-1].kind)
         if part and (has_row or length + _length(group) > PASSAGE_CHARACTERS):
             yield part
             part, length = [], 0

@@ -119,6 +119,8 @@ def _is_header(row: Row, below: Sequence[Row], is_expected: bool) -> bool:
         for column in values
     ):
         return False
+    if len(cells) == 2 and cells[0].is_marked and not cells[1].is_marked:
+        return False
     if any(cell.text.endswith(":") for cell in cells[:-1]) and not cells[-1].text.endswith(":"):
         return False
     if is_expected or max(len(other.filled) for other in (row, *below)) > 2:
@@ -203,6 +205,23 @@ def _is_title(row: Row, first_column: int) -> bool:
     return len(row.filled) == 1 and any(cell.text for cell in row.cells[: first_column + 1])
 
 
+def _is_across(row: Row) -> bool:
+    """Whether it is one merged cell."""
+    return len(row.filled) == 1 < sum(bool(cell.text) for cell in row.cells)
+
+
+def _header_is_text(header: list[Row], body: list[Row], is_sure: bool, is_sheet: bool) -> bool:
+    """Whether it may be a row like the others, or says more than the rows will repeat."""
+    named = [column for column, cell in enumerate(header[-1].cells) if cell.text]
+    has_values = any(all(is_value(row.at(n)) for row in body[:3]) for n in named[1:])
+    unused = sum(not any(row.at(n).text and not _is_across(row) for row in body) for n in named)
+    return (
+        not (is_sure or is_marked(header[0]) or has_values)
+        or unused > (len(named) / 2 if is_sheet else 0)
+        or any(len(cell.text) > _LONGEST_NAME for row in header for cell in row.filled)
+    )
+
+
 def table_blocks(
     rows: Iterable[Row], header_rows: int = 0, caption: str = "", is_sheet: bool = False
 ) -> Iterator[Block]:
@@ -241,19 +260,20 @@ def table_blocks(
         yield from (_plain(row)._replace(captions=named if is_sheet else ()) for row in body)
         return
     names = _column_names(header, max(len(row.cells) for row in rows))
-    has_values = any(all(is_value(row.at(n)) for row in body[:3]) for n in range(1, len(names)))
-    is_guess = not (is_sheet or header_rows or is_marked(header[0]) or has_values)
-    if is_guess or any(len(cell.text) > _LONGEST_NAME for row in header for cell in row.filled):
-        # It may be a row like the others, or say more than a name can.
+    if _header_is_text(header, body, is_sure=bool(is_sheet or header_rows), is_sheet=is_sheet):
         yield from (_plain(row)._replace(term="") for row in header)
     repeats = [[cell.text for cell in row.cells] for row in header]
     for row, following in zip(body, [*body[1:], None], strict=True):
         first = row.at(first_column)
-        is_across = first is row.at(first_column + 1) or first.is_marked
-        if is_across and widest > 1 and first.text and len(row.filled) == 1:
+        if (
+            widest > 1
+            and first.text
+            and len(row.filled) == 1
+            and (first.is_marked or _is_across(row))
+        ):
             if following and len(following.filled) > 1 and len(first.text) <= _LONGEST_NAME:
                 named = (*captions, first.text.rstrip(": "))
-                yield _plain(row)
+                yield _plain(row)._replace(kind="label")
                 continue
             if not first.is_marked:
                 yield _plain(row)._replace(captions=named)

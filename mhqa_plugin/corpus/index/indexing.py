@@ -107,7 +107,8 @@ def _read(source: Source, state: FileState, spool: Any, bar: tqdm) -> FileState:
         for passages in chunked(read_passages(source), _CHUNK):
             pickle.dump(passages, spool)
             if (count := count + len(passages)) > _CHUNK:
-                bar.set_postfix_str(f"{count:,} passages of this file")
+                bar.set_postfix_str(f"{count:,} passages of this file", refresh=False)
+                bar.update(0)
         fault = source.warning
     except Unreadable as error:
         count, fault = 0, str(error)
@@ -120,7 +121,7 @@ def _new_files(listing: Listing, states: dict[str, FileState], scratch: Path) ->
     read: dict[str, FileState] = {}
     new = [name for name, state in states.items() if state.passages < 0]
     paths = paths_by_key(states)
-    for name in (bar := tqdm(new, desc="indexing", unit="file", delay=1)):
+    for name in (bar := tqdm(new, desc="indexing", unit="file", delay=1, miniters=0)):
         given = states[name]
         if twin := read.get(given.key):
             states[name] = twin._replace(stamp=given.stamp, path=given.path)

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import tarfile
+from pathlib import Path
 from random import Random
 from unittest import mock
 
@@ -20,6 +21,7 @@ from mhqa_plugin.corpus.index.index import FORMAT_VERSION, Index
 from mhqa_plugin.corpus.index.terms import terms_of
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.retrieval import BreadthFirstRetriever
+from mhqa_plugin.retrieval.retriever import Bm25Retriever
 from tests.helpers import ROOT
 
 
@@ -37,7 +39,7 @@ def folder(tmp_path):
 def opened(monkeypatch):
     names, read = [], indexing.read_passages
     monkeypatch.setattr(
-        indexing, "read_passages", lambda path, *rest: names.append(path.name) or read(path, *rest)
+        indexing, "read_passages", lambda source: names.append(source.name) or read(source)
     )
     return names
 
@@ -117,7 +119,7 @@ import os
 from mhqa_plugin.corpus.index import indexing
 from mhqa_plugin.corpus.index import corpora
 read = indexing.read_passages
-indexing.read_passages = lambda p, *w: os.kill(os.getpid(), 9) if p.stem == "b" else read(p, *w)
+indexing.read_passages = lambda s: os.kill(os.getpid(), 9) if s.name == "b.txt" else read(s)
 corpora.update_index([{str(docs)!r}], {str(folder)!r})
 """
     assert subprocess.run([sys.executable, "-c", script], cwd=ROOT).returncode == -signal.SIGKILL
@@ -191,3 +193,54 @@ def test_a_stored_index_answers_and_can_be_updated(version, docs, tmp_path):
     (docs / "new.txt").write_text("A zebra.")
     update_index([docs], tmp_path / "index")
     assert len(found(tmp_path / "index", "zebra Solvang")) == 2
+    assert json.loads((tmp_path / "index" / "mhqa-index.json").read_text())["version"] == 2
+    assert [name for name, _ in found(tmp_path / "index", "new")] == ["new.txt"]
+
+
+def test_an_index_of_format_1_is_cited_and_searched_as_todays_and_is_not_written(tmp_path):
+    with tarfile.open(ROOT / "tests" / "releases" / "index_1_records.tar.gz") as members:
+        members.extractall(tmp_path, filter="data")
+    before = {path.name: path.read_bytes() for path in (tmp_path / "index").glob("[!.]*")}
+    retriever = Bm25Retriever(str(tmp_path / "index"))
+    (cited,) = map(retriever.passage, retriever.search("C++"))
+    assert (cited["source"], cited["copies"]) == ("a/notes.jsonl", ["b/notes.jsonl"])
+    assert (cited["record"], cited["line"], cited["places"]) == (2, None, [])
+    assert {path.name: path.read_bytes() for path in (tmp_path / "index").glob("[!.]*")} == before
+
+
+def test_a_file_is_found_by_its_path_as_it_is_now(docs, folder, opened):
+    update_index([docs], folder)
+    (docs / "people").rename(docs / "lisbon")
+    opened.clear()
+    update_index([docs], folder)
+    assert {name for name, _ in found(folder, "Lisbon")} == {"lisbon/leave.md"} and not opened
+
+
+def test_the_folders_above_a_source_are_not_searched(docs, folder):
+    update_index([docs / "people", docs / "tools"], folder)
+    assert found(folder, "tools") and not found(folder, "docs")
+
+
+def test_copies_are_one_passage_that_names_them_all(docs, folder):
+    for name in ("a.txt", "people/oslo.txt", "z.txt"):
+        (docs / name).write_text("A zebra.")
+    for first, copies in [("a.txt", ["people/oslo.txt", "z.txt"]), ("people/oslo.txt", ["z.txt"])]:
+        retriever = Bm25Retriever(str(update_index([docs], folder).index.folder))
+        (cited,) = map(retriever.passage, retriever.search("The zebra of Oslo"))
+        assert (cited["source"], cited["copies"]) == (first, copies)
+        assert cited["title"] == Path(first).stem and found(folder, "Oslo")
+        (docs / first).unlink()
+
+
+def test_a_file_is_read_again_when_what_it_includes_changes(docs, folder, opened):
+    (docs / "a.rst").write_text("One.\n\n.. include:: part.inc")
+    for text in ("A zebra.", "A gnu.", None, "A zebra."):
+        (docs / "part.inc").write_text(text) if text else (docs / "part.inc").unlink()
+        update_index([docs], folder)
+        expected = [("a.rst", f"One.\n\n{text}")] if text else []
+        assert found(folder, "zebra gnu") == expected
+    opened.clear()
+    assert not update_index([docs], folder).is_changed and not opened
+    (docs / ".gitignore").write_text("*.inc")
+    update_index([docs], folder)
+    assert not found(folder, "zebra")

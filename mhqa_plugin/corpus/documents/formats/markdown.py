@@ -57,11 +57,14 @@ _MAY_BE_TAKEN_OUT = re.compile(
     r"%%|\{[%{/-]|<!--|^import |^export |markdown|</?[A-Z]", re.MULTILINE
 )
 
+_MAY_HAVE_CODE = re.compile(r"```|~~~|\n\n(?:    |\t) *+[^-*\d]")
+
 
 @cache
 def _parser(is_mdx: bool) -> MarkdownIt:
     parser = MarkdownIt("commonmark", {"maxNesting": 60}).enable(["table", "strikethrough"])
     parser.use(footnote_plugin).use(deflist_plugin).use(dialects)
+    parser.normalizeLink = str  # type: ignore[assignment]  # No browser will follow them.
     return parser.disable(["code", "html_block"] if is_mdx else [])
 
 
@@ -84,7 +87,8 @@ def _taken_out(text: str, is_mdx: bool, is_template: bool) -> str:
     patterns = [_CODE_SPAN, *_COMMENTS, _COMPONENT]
     patterns += [*_TEMPLATE_TAGS * is_template, *[_MODULE_CODE] * is_mdx]
     parser, tokens = _parser(is_mdx), list[Token]()
-    parser.block.parse(text, parser, {}, tokens)
+    if _MAY_HAVE_CODE.search(text):
+        parser.block.parse(text, parser, {}, tokens)
     lines = text.split("\n")
     shown = {
         number: lines[number]
@@ -97,7 +101,9 @@ def _taken_out(text: str, is_mdx: bool, is_template: bool) -> str:
     }
     # A line of code is put back only if nothing has taken out its stand-in.
     masked = "\n".join("\0" if number in shown else line for number, line in enumerate(lines))
-    lines = re.sub("|".join(patterns), left, masked, flags=re.DOTALL | re.MULTILINE).split("\n")
+    lines = re.sub(
+        rf"(?=[`%{{<ie])(?:{'|'.join(patterns)})", left, masked, flags=re.DOTALL | re.MULTILINE
+    ).split("\n")
     return "\n".join(shown[n] if line == "\0" else line for n, line in enumerate(lines))
 
 

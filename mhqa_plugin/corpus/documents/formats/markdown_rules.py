@@ -44,13 +44,17 @@ def _push_label(state: StateBlock, line: int, text: str) -> None:
 
 
 def _line(state: StateBlock, line: int) -> str:
+    """Empty unless it may open a panel."""
     start = state.bMarks[line] + state.tShift[line]
-    return "" if state.is_code_block(line) else state.src[start : state.eMarks[line]].rstrip()
+    if not state.src.startswith(("!!!", "???", "===", ":::", "///"), start):
+        return ""
+    return "" if state.is_code_block(line) else state.src[start : state.eMarks[line]].rstrip()[:500]
 
 
 def _indented_panel(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     """`!!! note "Title"` and `=== "Tab"`, with their content indented below."""
-    if not ((match := _INDENTED.fullmatch(_line(state, start)[:500])) and match.lastindex):
+    line = _line(state, start)
+    if not (line and (match := _INDENTED.fullmatch(line)) and match.lastindex):
         return False
     if not silent:
         kind = (match[1] or "").partition(" ")[0]
@@ -66,8 +70,8 @@ def _indented_panel(state: StateBlock, start: int, end: int, silent: bool) -> bo
 
 def _fenced_panel(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     """Either line of `:::note Title` and `:::`. What lies between them is plain Markdown."""
-    line = _line(state, start)[:500]
-    if not (line.startswith((":::", "///")) and (match := _FENCE.fullmatch(line))):
+    line = _line(state, start)
+    if not (line and (match := _FENCE.fullmatch(line))):
         return False
     if not silent:
         _push_label(state, start, label(match[1] or match[2] or "", match[3].strip(' :"')))
@@ -136,8 +140,8 @@ _INLINE: dict[str, list[tuple[re.Pattern[str], Callable[[str], bool], _Action | 
 
 
 def _extension(state: StateInline, silent: bool) -> bool:
-    before = state.src[max(state.pos - 1, 0) : state.pos]
     for pattern, may_stand, action in _INLINE.get(state.src[state.pos], ()):
+        before = state.src[max(state.pos - 1, 0) : state.pos]
         if may_stand(before) and (match := pattern.match(state.src, state.pos, state.posMax)):
             if action and not silent:
                 action(state, match)

@@ -166,6 +166,7 @@ def _number(value: Decimal, tokens: list[str]) -> str:
     return f"{mantissa}E{sign}{_whole(str(abs(power)), tokens[at + 1 :])}"
 
 
+@lru_cache(2**14)
 def shown(value: float, code: str, is_1904: bool = False) -> str:
     """Without the spaces that only align it."""
     if not math.isfinite(value):

@@ -62,7 +62,8 @@ class _Tree:
         for number, slots in enumerate(given.grid):
             table.add(row := node("tr"))
             for cell in (slot.cell for slot in slots if slot.cell):
-                tag = "th" if number < given.header_rows else "td"
+                # anydoc also guesses a header where two columns are names and their values.
+                tag = "th" if number < given.header_rows and len(slots) > 2 else "td"
                 spans = {"colspan": str(cell.col_span), "rowspan": str(cell.row_span)}
                 row.add(node(tag, *map(self._block, cell.blocks), line=None, **spans))
         return table

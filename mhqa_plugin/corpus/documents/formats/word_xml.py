@@ -1,6 +1,6 @@
 """Edits a Word file so that its body holds what its reader sees, which anydoc alone does not give.
 
-anydoc reads hidden text, leaves out headers and footers, and does not mark powers or the title.
+anydoc reads hidden text, leaves out headers and footers, and marks no power, title or table header.
 """
 
 from collections.abc import Iterator
@@ -54,6 +54,21 @@ class _Styles:
             found = self._inherited(paragraph.find("{*}pPr/{*}pStyle"), path)
         return found
 
+    def header_rows(self, table: Any) -> list[Any]:
+        """Those that repeat on each page, or the first if its shade or its style sets it apart."""
+        rows = table.findall("{*}tr")
+        if repeated := [row for row in rows[:-1] if is_on(row.find("{*}trPr/{*}tblHeader"))]:
+            return repeated
+        shades = [
+            {attribute(s, "fill") for s in row.iterfind("{*}tc/{*}tcPr/{*}shd")} for row in rows[:3]
+        ]
+        is_shaded = len(shades) > 1 and shades[0].difference(*shades[1:], ("auto", "FFFFFF"))
+        style = self._inherited(table.find("{*}tblPr/{*}tblStyle"), "{*}tblStylePr")
+        is_styled = attribute(style, "type") == "firstRow" and (
+            attribute(table.find("{*}tblPr/{*}tblLook"), "firstRow") in ("1", "true")
+        )
+        return rows[:1] if is_shaded or is_styled else []
+
     def is_title(self, paragraph: Any) -> bool:
         reference = paragraph.find("{*}pPr/{*}pStyle")
         name = attribute(self._inherited(reference, "{*}name"), "val") or attribute(
@@ -89,6 +104,12 @@ def _edit(root: Any, styles: _Styles) -> None:
             if (text := run.find("{*}t")) is not None and text.text:
                 run.set("raised", "1")
                 text.text = ("" if goes_on or before is None else power_sign(text.text)) + text.text
+    for row in (row for table in root.iter("{*}tbl") for row in styles.header_rows(table)):
+        for run in row.iter("{*}r"):
+            if (properties := run.find("{*}rPr")) is None:
+                run.insert(0, properties := _child(run, "rPr"))
+            etree.strip_elements(properties, "{*}b")
+            _child(properties, "b")
     for symbol in list(root.iter("{*}sym")):
         sign = _WINGDINGS.get((attribute(symbol, "char") or "")[-2:].upper())
         if sign and attribute(symbol, "font") == "Wingdings":
@@ -96,9 +117,9 @@ def _edit(root: Any, styles: _Styles) -> None:
     for field in list(root.iter("{*}ffData")):
         _show_form_field(field)
     for paragraph in list(root.iter("{*}p")):
-        mark = paragraph.find("{*}pPr/{*}rPr")
+        mark = paragraph.find("{*}pPr")
         is_gone = mark is not None and (
-            is_on(styles.of_run(mark.getparent(), "vanish")) or mark.find("{*}del") is not None
+            is_on(styles.of_run(mark, "vanish")) or mark.find("{*}rPr/{*}del") is not None
         )
         if is_gone and not any(text.text for text in paragraph.iter("{*}t")):
             # Or it would take a number in its list.

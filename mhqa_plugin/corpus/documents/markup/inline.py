@@ -18,7 +18,11 @@ _TYPED = {
     "tel",
     "url",
 }
-_FILE_NAME = re.compile(r"\S+\.(?:png|jpe?g|gif|svg|webp|bmp|emf)|image|picture \d+", re.IGNORECASE)
+_FILE_NAME = re.compile(
+    r"\S+\.(?:png|jpe?g|gif|svg|webp|bmp|emf)|image|picture \d+|screen ?shot [\d-]+ at .*",
+    re.IGNORECASE,
+)
+_GUESSED = re.compile("Description automatically generated|AI-generated content may be incorrect")
 _NO_POWER = re.compile(r"st|nd|rd|th|TM|SM|e|er|re|o|a|[^\w+−–-].*|.{13,}|", re.DOTALL)
 _LONGEST_FORMULA = 2000
 _MATH_SIGNS = {"msup": "^", "msub": "_", "mfrac": "/"}
@@ -57,8 +61,8 @@ def _mathml(element: Element) -> str:
 
 
 def description(alt: str) -> str:
-    """A picture's, unless it is only the name of its file."""
-    return "" if _FILE_NAME.fullmatch(alt.strip()) else alt
+    """A picture's, unless it is only the name of its file, or Office's guess."""
+    return "" if _FILE_NAME.fullmatch(alt.strip()) or _GUESSED.search(alt) else alt
 
 
 def _input(element: Element) -> str:

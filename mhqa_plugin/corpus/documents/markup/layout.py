@@ -82,7 +82,12 @@ class _Layout:
         self._marker, self._indents = "", list[str]()
 
     def _text(self, text: str | None) -> None:
-        for number, part in enumerate(text.split("\n") if text else ()):
+        if not text:
+            return
+        if text == "\n":
+            self.line, self._run.gap = self.line and self.line + 1, self._run.gap or " "
+            return
+        for number, part in enumerate(text.split("\n")):
             if number:
                 self.line = self.line and self.line + 1
                 self._run.gap = self._run.gap or " "

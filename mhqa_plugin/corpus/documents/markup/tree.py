@@ -49,9 +49,14 @@ class Node(Element):
         return " ".join("".join(self.itertext()).split())
 
     def drop(self) -> None:
-        """Its tail stays."""
-        self.tag, self.text, self.attrib = "hr" if self.tag in BLOCKS else "wbr", None, {}
-        del self[:]
+        """Its tail stays, and so do the line breaks by which that is counted."""
+        for child in self:
+            child.drop()  # type: ignore[attr-defined]
+            child.tail = "\n" * (child.tail or "").count("\n")
+        self.text, self.attrib = "\n" * (self.text or "").count("\n"), {}
+        self.tag = "hr" if self.tag in BLOCKS else "wbr"
+        if self.tail_line:
+            self.text, self[:] = None, []
 
 
 def node(tag: str, *children: Node | str, line: int | None = None, **attributes: str) -> Node:

@@ -76,9 +76,13 @@ def _stands_beside(lines: Sequence[Line], others: Sequence[Line]) -> int:
     return sum(round(line.base / 2) in bases for line in lines)
 
 
-def _flows(lines: list[Line], entries: list[Line]) -> list[list[Line]]:
+def _flows(lines: list[Line], entries: list[Line], tables: dict[Line, Table]) -> list[list[Line]]:
+    def leaps(line: Line, following: Line) -> bool:
+        end = tables[line].lines[-1] if line in tables else line
+        return end.base - following.base > _LEAP * max(line.size, following.size)
+
     flows: list[list[Line]] = []
-    for flow in split_when(lines, lambda a, b: a.base - b.base > _LEAP * max(a.size, b.size)):
+    for flow in split_when(lines, leaps):
         # A form's values, or a table's next column, may be drawn after all that stands beside them.
         is_terse = flows and median(len(line.words) for line in flow) <= 3 and not _is_prose(flow)
         if (
@@ -112,21 +116,27 @@ def _gaps(row: list[Line], gutters: list[_Span]) -> list[_Span]:
 
 
 def _run_length(rows: Sequence[list[Line]], start: int) -> int:
-    """How many rows from this one on leave a gutter free."""
-    gutters = [(a.right, b.left) for a, b in pairwise(rows[start])]
-    stop = length = start + 1
+    """How many rows from this one on leave a gutter free.
+
+    A cell that is centred in its row may start above the cells to its left.
+    """
+    first = next((n for n in range(start, min(start + 8, len(rows))) if len(rows[n]) > 1), start)
+    gutters = [(a.right, b.left) for a, b in pairwise(rows[first])]
+    for row, below in pairwise(rows[start : first + 1]):
+        is_near = below[0].base - row[0].base < 1.5 * row[0].size
+        if not (is_near and row[0].left > gutters[0][0] and _gaps(row, gutters)):
+            return 1
+    stop = end = first + 1
     while gutters and stop < len(rows):
         row, step = rows[stop], rows[stop][0].base - rows[stop - 1][0].base
         if step > _ROW_GAP * row[0].size or not (gutters := _gaps(row, gutters)):
             break
         stop += 1
         # What follows alone belongs to it only as the end of a cell or of a column.
-        is_wrapped = step < 1.5 * row[0].size and (
-            row[0].left > gutters[0][0] or row[0].text[0].islower()
-        )
-        if len(row) > 1 or (is_wrapped and length == stop - 1):
-            length = stop
-    return length - start
+        goes_on = row[0].left > gutters[0][0] or row[0].text[0].islower()
+        if len(row) > 1 or (goes_on and step < 1.5 * row[0].size and end == stop - 1):
+            end = stop
+    return end - start
 
 
 def _side_by_side(rows: Sequence[list[Line]], rules: list[Box]) -> Iterator[Item]:
@@ -143,10 +153,13 @@ def _side_by_side(rows: Sequence[list[Line]], rules: list[Box]) -> Iterator[Item
         max(x.order for x in a) < min(x.order for x in b) for a, b in pairwise(stacks)
     )
     is_ragged = 2 * filled <= len(rows) or any(map(_is_prose, stacks))
+    # Columns that are drawn across change sides at every line, and a table at every cell.
+    turns = sum(b.left > a.right for a, b in pairwise(sorted(lines, key=lambda line: line.order)))
+    is_prose = all(map(_is_prose, stacks)) and turns >= 0.8 * filled
     is_code = all(line.is_fixed for line in lines) and len(stacks) < 3
     if len(stacks) < 2 or is_list or is_code:
         yield from map(whole, rows)
-    elif all(map(_is_prose, stacks)) or (is_drawn_down and is_ragged and min(map(len, stacks)) > 1):
+    elif is_prose or (is_drawn_down and is_ragged and min(map(len, stacks)) > 1):
         yield from (whole(row) for stack in stacks for row in rows_of(stack))
     elif filled > 1:
         yield spaced_table(rows, rules)
@@ -185,6 +198,8 @@ def items_of(page: Page, number: int) -> list[Item]:
     if len(lines) + len(entries) > _MOST_LINES:  # A map or a drawing.
         return [*(tables.get(line, line) for line in lines), *entries]
     items = [
-        item for flow in _flows(lines, entries) for item in _arranged(flow, tables, page.rules)
+        item
+        for flow in _flows(lines, entries, tables)
+        for item in _arranged(flow, tables, page.rules)
     ]
     return [*items, *phrases(page.asides, number)]

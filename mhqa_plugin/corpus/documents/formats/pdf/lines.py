@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 from more_itertools import split_when
 
@@ -54,7 +55,9 @@ class Line:
 
     @property
     def is_fixed(self) -> bool:
-        return all(word.style.is_fixed for word in self.words)
+        # TeX takes braces from another font.
+        lettered = [word for word in self.words if word.text not in ("{", "}", "|", "\\")]
+        return all(word.style.is_fixed for word in lettered)
 
 
 def _are_apart(first: Word, second: Word) -> bool:
@@ -67,6 +70,13 @@ def _are_apart(first: Word, second: Word) -> bool:
 def phrases(words: Iterable[Word], page: int) -> list[Line]:
     """The runs of words that are drawn one after another, and close together."""
     return [Line(run, page, order) for order, run in enumerate(split_when(words, _are_apart))]
+
+
+def _is_justified(line: Line) -> bool:
+    """A line that is stretched to fill a narrow column has wide spaces, all alike."""
+    gaps = [second.left - first.right for first, second in pairwise(line.words)]
+    is_prose = len(gaps) > 1 and any(word.text[0].islower() for word in line.words)
+    return is_prose and max(gaps) - min(gaps) < 0.15 * line.size and max(gaps) < 5 * line.size
 
 
 def rows_of(lines: Iterable[Line]) -> list[list[Line]]:
@@ -82,7 +92,8 @@ def rows_of(lines: Iterable[Line]) -> list[list[Line]]:
         )
         for row in rows
     )
-    return [list(map(whole, own)) for own in runs]
+    joined = (list(map(whole, own)) for own in runs)
+    return [[whole(row)] if len(row) > 1 and _is_justified(whole(row)) else row for row in joined]
 
 
 def whole(row: Sequence[Line]) -> Line:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
 from ctypes import POINTER, c_float, c_int, c_ushort, cast, create_string_buffer
+from dataclasses import replace
 from itertools import islice, pairwise
 from typing import Any, NamedTuple
 
@@ -24,6 +25,7 @@ from mhqa_plugin.corpus.documents.reading_order import Box
 _THIN = 3
 # A page with more is a drawing, and the rest is not looked at.
 _MOST_OBJECTS, _MOST_SEGMENTS, _MOST_RULES = 20_000, 2000, 3000
+_DOT, _MOST_DOTS = 6, 200
 _PIXELS = 1200
 _BOXES = (raw.FPDF_FORMFIELD_CHECKBOX, raw.FPDF_FORMFIELD_RADIOBUTTON)
 _TYPED = (raw.FPDF_FORMFIELD_TEXTFIELD, raw.FPDF_FORMFIELD_COMBOBOX, raw.FPDF_FORMFIELD_LISTBOX)
@@ -86,9 +88,10 @@ def _is_rule(edges: _Edges) -> bool:
     return short <= _THIN < long
 
 
-def _drawings(page: PdfPage) -> tuple[list[_Edges], list[_Edges], bool]:
-    """The ruled lines, the painted areas, and whether there is a picture."""
+def _drawings(page: PdfPage) -> tuple[list[_Edges], list[_Edges], list[_Edges], bool]:
+    """The ruled lines, the painted areas, the dots, and whether there is a picture."""
     rules, areas, has_picture = list[_Edges](), list[_Edges](), False
+    dots: list[_Edges] = []
     for item, kind, matrix in islice(_objects(page.raw, PdfMatrix()), _MOST_OBJECTS):
         if kind == raw.FPDF_PAGEOBJ_IMAGE:
             areas.append(matrix.on_rect(0, 0, 1, 1))
@@ -96,11 +99,15 @@ def _drawings(page: PdfPage) -> tuple[list[_Edges], list[_Edges], bool]:
         elif kind == raw.FPDF_PAGEOBJ_PATH:
             raw.FPDFPath_GetDrawMode(item, fill := c_int(), stroke := c_int())
             for points in _outlines(item, matrix):
+                left, bottom, right, top = edges = _around(points)
+                if 1.5 < right - left < _DOT and abs((right - left) - (top - bottom)) < 0.5:
+                    dots.append(edges)
+                    continue
                 if fill.value:
-                    (rules if _is_rule(edges := _around(points)) else areas).append(edges)
+                    (rules if _is_rule(edges) else areas).append(edges)
                 if stroke.value:
                     rules += filter(_is_rule, map(_around, pairwise(points)))
-    return rules[:_MOST_RULES], areas[:_MOST_RULES], has_picture
+    return rules[:_MOST_RULES], areas[:_MOST_RULES], dots[:_MOST_DOTS], has_picture
 
 
 def _string(function: Any, *arguments: Any) -> str:
@@ -208,6 +215,20 @@ def _shown(page: PdfPage, words: list[Word], areas: list[_Edges]) -> list[Word]:
     ]
 
 
+def _with_bullets(words: list[Word], dots: list[Box]) -> list[Word]:
+    """Browsers draw a list's bullets as shapes."""
+    result: list[Word] = []
+    for word in words:
+        size = word.style.size
+        opens_line = not result or abs(result[-1].base - word.base) > size / 2
+        for dot in dots if opens_line else ():
+            if 0 < word.left - dot.right < 1.5 * size and 0 < word.base - dot.top < 0.7 * size:
+                result.append(replace(word, text="•", left=dot.left, right=dot.right))
+                break
+        result.append(word)
+    return result
+
+
 def _entry(text: str, edges: _Edges, turns: int, size: float) -> Word:
     box = _upright_box(edges, turns)
     base = min((box.top + box.bottom) / 2 + 0.3 * size, box.top + 1.6 * size)
@@ -223,12 +244,13 @@ def read_page(page: PdfPage) -> Page:
     for style, count in styles.items():
         usual[style.turns or 0] += count
     turns = max(usual, key=usual.__getitem__, default=0)
-    lines, areas, has_picture = _drawings(page)
+    lines, areas, dots, has_picture = _drawings(page)
     rules = [_upright_box(edges, turns) for edges in lines]
     typed, struck = _annotations(page)
     words = words_of(_without_struck(characters, rules, turns) if rules else characters)
     is_kept = _inside(words, [page.get_bbox()]) & ~_inside(words, struck)
     words = _shown(page, [word for word, kept in zip(words, is_kept, strict=True) if kept], areas)
+    words = _with_bullets(words, [_upright_box(edges, turns) for edges in dots])
     size = max(styles, key=styles.__getitem__, default=Style(10)).size
     return Page(
         [word for word in words if word.style.turns == turns],

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from typing import Any
 
 from more_itertools import split_when
@@ -11,7 +11,7 @@ from more_itertools import split_when
 from mhqa_plugin.corpus.documents.blocks import Block
 from mhqa_plugin.corpus.documents.formats.pdf.layout import MARKER, Item
 from mhqa_plugin.corpus.documents.formats.pdf.lines import Line
-from mhqa_plugin.corpus.documents.formats.pdf.tables import Table
+from mhqa_plugin.corpus.documents.formats.pdf.tables import CellLines, Table
 from mhqa_plugin.corpus.documents.tables import EMPTY, Cell, Row, is_caption, table_blocks
 
 # A heading's letters are this much taller than the body's.
@@ -93,7 +93,9 @@ def _goes_on(lines: Sequence[Line], number: int, typeset: _Typeset) -> bool:
         return False
     if typeset.is_code(line) and typeset.is_code(following):
         return _is_below(line, following) and step < 3 * typeset.leading
-    if typeset.is_code(following) and (stops or following.left > line.left + 1):
+    if typeset.is_code(following) and (
+        stops or step > 1.15 * typeset.leading or following.left > line.left + 1
+    ):
         return False
     around = lines[max(number - _AROUND, 0) : number + _AROUND + 1]
     column = [
@@ -175,7 +177,13 @@ def _paragraphs(lines: Sequence[Line], typeset: _Typeset) -> Iterator[Block]:
             unfinished = (
                 None if _STOP.search(run[-1].text[-20:]) or typeset.is_code(run[-1]) else owner
             )
-    return (_block(run, typeset) for run in runs)
+    item: Line | None = None
+    for run in runs:
+        block = _block(run, typeset)
+        is_indented = bool(item and 0.5 < (run[0].left - item.left) / item.size < 10)
+        if not (is_nested := is_indented and not block.level):
+            item = run[0] if block.kind == "item" else None
+        yield block._replace(is_nested=is_nested)
 
 
 def _rows(table: Table, typeset: _Typeset) -> Iterator[Row]:
@@ -187,6 +195,14 @@ def _rows(table: Table, typeset: _Typeset) -> Iterator[Row]:
         yield Row([cells.get(id(lines), EMPTY) for lines in row])
 
 
+def _is_rest_of_row(row: list[CellLines], before: list[CellLines]) -> bool:
+    """Whether the page's end has cut through a row."""
+    filled = [cell for cell in row if cell]
+    goes_on = not row[0] or row[0][0].text[0].islower()
+    is_sparser = len(filled) < sum(map(bool, before))
+    return goes_on and is_sparser and all(any(map(str.isalpha, c[0].text)) for c in filled)
+
+
 def _continued(tables: list[Table]) -> Iterator[Table]:
     """A table goes on over a page's end, with or without its header."""
 
@@ -195,10 +211,21 @@ def _continued(tables: list[Table]) -> Iterator[Table]:
             second.rows[0]
         )
 
-    return (
-        Table([row for part in parts for row in part.rows])
-        for parts in split_when(tables, are_apart)
-    )
+    def texts(row: list[CellLines]) -> list[list[str]]:
+        return [[line.text for line in cell] for cell in row]
+
+    for first, *rest in split_when(tables, are_apart):
+        for part in rest:
+            head = takewhile(
+                lambda rows: texts(rows[0]) == texts(rows[1]),
+                zip(first.rows, part.rows, strict=False),
+            )
+            rows = part.rows[len(list(head)) :]
+            if rows and _is_rest_of_row(rows[0], first.rows[-1]):
+                for cell, more in zip(first.rows[-1], rows.pop(0), strict=True):
+                    cell.extend(line for line in more if line not in cell)
+            first.rows += rows
+        yield first
 
 
 def blocks_of(items: Sequence[Item]) -> Iterator[Block]:

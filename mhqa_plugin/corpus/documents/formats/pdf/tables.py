@@ -145,6 +145,18 @@ def columns_of(rows: Sequence[list[Line]]) -> list[list[float]]:
     return sorted(columns)
 
 
+def _parted(line: Line, columns: list[list[float]]) -> Iterator[Line]:
+    """Cells that nearly touch look like one phrase, but for a wider space where a column starts."""
+
+    def is_between(first: Word, second: Word) -> bool:
+        is_wide = second.left - first.right > 0.4 * line.size
+        return is_wide and any(
+            first.right <= b[0] and a[1] <= second.left + 1 for a, b in pairwise(columns)
+        )
+
+    return (Line(words, line.page) for words in split_when(line.words, is_between))
+
+
 def _cells(row: list[Line], columns: list[list[float]], is_upper: bool) -> list[CellLines]:
     """The headings of an upper tier share the columns between them, by which is nearest."""
     cells: list[CellLines] = [[] for _ in columns]
@@ -152,7 +164,7 @@ def _cells(row: list[Line], columns: list[list[float]], is_upper: bool) -> list[
     def distance(line: Line, edges: list[float]) -> float:
         return abs(line.left + line.right - sum(edges))
 
-    for line in row:
+    for line in (part for phrase in row for part in _parted(phrase, columns)):
         met = [
             n for n, (left, right) in enumerate(columns) if left < line.right and line.left < right
         ]
@@ -172,38 +184,28 @@ def _cells(row: list[Line], columns: list[list[float]], is_upper: bool) -> list[
 def _starts_row(
     rows: Sequence[list[Line]], columns: list[list[float]], rules: list[Box]
 ) -> list[bool]:
-    """For each line after the first, whether it starts a row, or goes on with wrapped cells."""
-    pairs = [(above[0], row[0]) for above, row in pairwise(rows)]
-    middle = (columns[0][0] + columns[-1][1]) / 2
-    ys = [
-        rule.top
-        for rule in rules
-        if rule.left < middle < rule.right or rule.left <= columns[0][1] < rule.right
-    ]
-    is_ruled = [any(above.base < y < line.base for y in ys) for above, line in pairs]
-    if all(is_ruled) or (sum(is_ruled) > 2 and len(pairs) < 4 * sum(is_ruled)):
-        return is_ruled
+    """For each line after the first, whether it starts a row, or goes on with wrapped cells.
+
+    Ruled lines tell if there are enough, then wider gaps, and then what the line holds.
+    """
+    pairs, size = [(above[0], row[0]) for above, row in pairwise(rows)], rows[1][0].size
+    heights = [rule.top for rule in rules if rule.left <= columns[0][1] < rule.right]
+    is_ruled = [any(above.base < y < line.base for y in heights) for above, line in pairs]
     steps = [line.base - above.base for above, line in pairs]
-    is_wide = [step > min(steps) + 0.2 * rows[0][0].size for step in steps]
-    has_first = [line.left < columns[0][1] for _, line in pairs]
-    has_number = [any(_NUMBER.fullmatch(line.text) for line in row[1:] or row) for row in rows[1:]]
-    goes_on = [
-        all(line.text[0].islower() for line in row) and len(row) < len(columns) for row in rows[1:]
+    # A cell that is centred in its row may lie half a line from its neighbour.
+    leading = min((step for step in steps if step > size), default=size)
+    leading = min(leading, 1.5 * size if min(steps) < size else leading)
+    is_wide = [step > leading + 0.2 * size for step in steps]
+    opens = [
+        row[0].left < columns[0][1] and not (len(row) < len(columns) and row[0].text[0].islower())
+        for row in rows[1:]
     ]
-    is_padded = (
-        sum(is_wide) > 1
-        and min(steps) < 1.35 * rows[0][0].size
-        and not any(
-            first and number and not wide
-            for first, number, wide in zip(has_first, has_number, is_wide, strict=True)
-        )
-    )
-    return [
-        ruled or wide or (not is_padded and (number or (first and not lower)))
-        for ruled, wide, first, number, lower in zip(
-            is_ruled, is_wide, has_first, has_number, goes_on, strict=True
-        )
-    ]
+    has_number = [any(_NUMBER.fullmatch(line.text) for line in row[1:]) for row in rows[1:]]
+    records = sum(first and len(row) > 1 for first, row in zip(opens, rows[1:], strict=True))
+    for signs in (is_ruled, is_wide):
+        if sum(signs) > max(records / 2, 1) or all(signs):
+            return [ruled or sign for ruled, sign in zip(is_ruled, signs, strict=True)]
+    return list(map(any, zip(is_ruled, is_wide, opens, has_number, strict=True)))
 
 
 def spaced_table(rows: Sequence[list[Line]], rules: list[Box]) -> Table:
@@ -217,6 +219,7 @@ def spaced_table(rows: Sequence[list[Line]], rules: list[Box]) -> Table:
             and not any(_NUMBER.fullmatch(x.text) and len(x.text) != 4 for x in second)
         )
         and rows[0][-1].left > columns[0][1]
+        and rows[1][0].base - rows[0][0].base > rows[0][0].size
     )
     table = [_cells(rows[0], columns, has_tiers)]
     for number, (row, starts) in enumerate(
