@@ -10,12 +10,12 @@ import pytest
 import torch
 from pyarrow import parquet
 
-from mhqa_plugin.corpus.documents import read_passages
 from mhqa_plugin.corpus.json_stream import json_values
 from mhqa_plugin.errors import InputError, RecordError
 from mhqa_plugin.graphs.recognizer import NameMatcher
 from mhqa_plugin.modules.reasoners import bfr
 from mhqa_plugin.records import parse_record, read_entries
+from tests.corpus.documents.files import passages_of
 from tests.helpers import assert_close, batch_of, build, record, sample, scramble
 
 
@@ -58,7 +58,7 @@ DOCUMENTS = {
 def test_documents(name, tmp_path):
     def read(count):
         (tmp_path / name).write_text(DOCUMENTS[name](count))
-        assert [json.dumps(vars(passage)) for passage in read_passages(tmp_path / name)]
+        assert [json.dumps(vars(passage)) for passage in passages_of(tmp_path / name)]
 
     assert growth(read, 500) < 24
 

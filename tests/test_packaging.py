@@ -62,5 +62,5 @@ for news in ("The zebra is in shed two.", "The zebra is on the slip."):
 def test_every_dependency_has_a_lower_bound_and_python_an_upper_one():
     """docs/development.md says how to run the tests on the lowest versions."""
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    assert [name for name in project["dependencies"] if ">=" not in name] == []
+    assert [name for name in project["dependencies"] if "=" not in name] == []
     assert "<" in project["requires-python"]

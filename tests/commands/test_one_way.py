@@ -183,7 +183,8 @@ def test_given_paragraphs_are_cited_with_their_own_keys(archive, tmp_path):
     data = write_lines(tmp_path / "data.jsonl", [record(), linked | {"_id": "r2"}])
     plain, cited = predict(archive("hotpot_bfr"), data)
     assert "evidence" not in plain
-    place = {"source": own["url"], "heading": None, "line": None, "page": 7}
+    place = {"source": own["url"], "heading": None, "line": None, "page": 7, "copies": []}
+    place |= dict.fromkeys(["slide", "sheet", "row", "record"])
     assert cited["evidence"] == [{"title": "Salzburg", "text": text, "fields": own, **place}]
     succeed("evaluate", archive("hotpot_bfr"), data, "--predictions-output-file", tmp_path / "p")
     assert_close([json.loads(row) for row in (tmp_path / "p").open()], [plain, cited])

@@ -160,8 +160,28 @@ def test_saving_deletes_nothing_that_another_program_listed(files):
 
 
 def test_force_keeps_the_users_own_files_in_a_run(files):
-    own = {"notes.txt": "Mine", "my_best.th": "Mine", "results/gold.json": "Mine"}
+    own = {"notes.txt": "Mine", "model_state_kept.th": "Mine", "results/gold.json": "Mine"}
     run = write_files(files / "run", own)
     succeed("train", CONFIG, "-s", run, "-f", "-o", '{"dataset_reader.max_instances": 2}')
     assert {name: (run / name).read_text() for name in own} == own
     assert not list(files.glob("*replaced*")) and predict(run, files / "gold.json")
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("own.json", '[{"_id": "a, "question": "Who?"}]'),
+        ("own.csv", "id;Question;answer\n1;Who?;Ada"),
+    ],
+)
+def test_records_that_cannot_be_parsed_are_kept_too(name, text, files):
+    write_files(files, {name: text})
+    assert "holds records" in cli("mhqa", "export", files / "lines.jsonl", files / name).err
+    assert (files / name).read_text() == text
+
+
+def test_a_document_of_an_index_and_a_runs_metrics_are_kept(files):
+    for output in (next((files / "docs").rglob("*.md")), files / "run" / "metrics.json"):
+        before, line = output.read_bytes(), command_line(("predict", "output_file"), files, output)
+        assert "Name another place" in cli(*line, "--corpus", files / "index").err
+        assert output.read_bytes() == before

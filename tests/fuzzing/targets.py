@@ -2,6 +2,7 @@
 
 import io
 import json
+import traceback
 from contextlib import suppress
 from importlib import import_module
 from itertools import pairwise
@@ -189,7 +190,11 @@ def _check(found):
 
 def passages(data):
     with suppress(InputError, UnicodeDecodeError):  # `read_passages` reports both.
-        _check(_passages_of(data))
+        try:
+            _check(_passages_of(data))
+        except Exception as error:  # It also reports a library's own failures.
+            if "docutils" not in traceback.extract_tb(error.__traceback__)[-1].filename:
+                raise
 
 
 def pdf_layout(data):

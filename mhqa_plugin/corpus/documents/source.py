@@ -15,11 +15,12 @@ from mhqa_plugin.errors import InputError
 MAX_DOCUMENT_BYTES = 100 * 10**6
 # A tree takes some fifty times the memory of its markup.
 MAX_MARKUP_BYTES = 20 * 10**6
-# docutils parses about a third of a megabyte a second.
-MAX_RST_BYTES = 5 * 10**6
+MAX_ELEMENTS = 2_000_000
+# docutils may take ten seconds for a megabyte.
+MAX_RST_BYTES = 2 * 10**6
 MAX_UNPACKED_BYTES = 500 * 10**6
 # What one file may include, in all.
-MAX_INCLUDES, MAX_INCLUDED_BYTES = 1000, 5 * 10**6
+MAX_INCLUDES, MAX_INCLUDED_BYTES = 1000, 2 * 10**6
 
 T = TypeVar("T")
 
@@ -32,6 +33,11 @@ class Unreadable(InputError):
         """Whether the cause lay with the machine, and not with the file."""
         cause = self.__cause__
         return isinstance(cause, MemoryError) or (isinstance(cause, OSError) and bool(cause.errno))
+
+
+def check_elements(count: int, limit: int = MAX_ELEMENTS) -> None:
+    if count > limit:
+        raise Unreadable(f"it has more than {limit:,} elements")
 
 
 def decoded(data: bytes, declared: str | None = None) -> str:

@@ -1,6 +1,7 @@
 """The terms and names that an index holds. To change what one means is to change its format."""
 
 import html
+import posixpath
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
@@ -99,6 +100,8 @@ def words_of(text: str) -> list[str]:
 def context_of(passage: Passage, paths: Iterable[str]) -> str:
     """What a passage is found by besides its text: its title, its headings and its file's path."""
     above = " ".join(dict.fromkeys([passage.title or "", *passage.headings]))
+    # A file of passages is only their container.
+    paths = map(posixpath.dirname, paths) if passage.record else paths
     said = set(_WORDS.analyze(above))
     new = (
         part

@@ -31,7 +31,7 @@ def test_a_file_as_people_save_it_reads_as_a_clean_one(read, suffix, encoding, e
         ("cut.xlsx", files.saved(files.workbook([[1]]))[:900], "damaged"),
         ("locked.pptx", b"\xd0\xcf\x11\xe0 and so on", "password"),
         ("settings.ipynb", "{}", "no notebook"),
-        ("wide.csv", "a," * 2001, "2,000 columns"),
+        ("wide.csv", "a," * 2002, "2,000 columns"),
         ("wide.html", "<table><tr><th>a" + "<td colspan=1000>b" * 3, "2,000 columns"),
         ("deep.html", "".join(f"<i class={n}>" for n in range(300)), "nested"),
         ("loop.rst", ".. include:: loop.rst\n", "no text"),

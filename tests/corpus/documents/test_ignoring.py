@@ -151,3 +151,9 @@ def test_the_rules_agree_with_git(seed, tmp_path):
     listed = ["git", "-C", tmp_path, "ls-files", "--others", "--exclude-standard"]
     expected = subprocess.run(listed, capture_output=True, text=True, check=True).stdout.split()
     assert list(list_files([tmp_path]).files) == [n for n in expected if "gitignore" not in n]
+
+
+@pytest.mark.parametrize(("pattern", "read"), [("secret*", ["a.md"]), ("*", ["a.md", "secret.md"])])
+def test_a_pattern_that_also_matches_the_named_folder(pattern, read, tmp_path):
+    write_files(tmp_path, {".gitignore": pattern, "secrets/a.md": NOTE, "secrets/secret.md": NOTE})
+    assert list(list_files([tmp_path / "secrets"]).files) == read

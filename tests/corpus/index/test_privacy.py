@@ -200,3 +200,17 @@ def test_an_edit_rewrites_one_segment_while_readers_go_on(tmp_path):
     assert sizes.result() <= {7500, *range(6001, 6012)}
     assert largest.exists() and len(list(index.glob("*.store"))) <= 4
     assert Index(index).size == 6011 and "yak" not in text_on_disk(index)
+
+
+@pytest.mark.parametrize(("first", "second"), [(".", "people"), ("people", ".")])
+def test_text_that_has_gone_leaves_an_index_of_the_same_files_too(first, second, docs, cache):
+    assert found(docs / first) == [SECRET]
+    (docs / "people" / "wombat.txt").unlink()
+    assert found(docs / second) == [] and "quokka" not in text_on_disk(cache).lower()
+
+
+def test_clearing_a_folder_also_clears_what_does_not_say_whose_it_is(docs, cache, tmp_path):
+    stored("index_1_updated", tmp_path)
+    shutil.copytree(tmp_path / "index", cache / "indexes" / ("0" * 20))
+    succeed("mhqa", "cache", docs, "--clear")
+    assert "quokka" not in text_on_disk(cache)

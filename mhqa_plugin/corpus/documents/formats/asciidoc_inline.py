@@ -8,7 +8,7 @@ from mhqa_plugin.corpus.documents.markup.inline import CHECKED, UNCHECKED, formu
 
 ATTRIBUTES = {"nbsp": " ", "sp": " ", "empty": "", "zwsp": "", "plus": "+", "vbar": "|", "amp": "&"}
 ATTRIBUTES |= {"lt": "<", "gt": ">", "deg": "°", "startsb": "[", "endsb": "]", "cpp": "C++"}
-_LONGEST_VALUE = 300
+_LONGEST_VALUE, _MOST_VALUES = 300, 2000
 _INSIDE = r"\S(?:.{0,300}?\S)??"
 _SYNTAX = (
     r"\\(?P<escaped>[*_`#^~+{<\[])",
@@ -33,7 +33,7 @@ def substituted(text: str, attributes: Mapping[str, str]) -> str:
     def value(match: re.Match[str]) -> str:
         return attributes.get(match[1].lower(), match[0])[:_LONGEST_VALUE]
 
-    return re.sub(r"(?<!\\)\{([\w-]+)\}", value, text)
+    return re.sub(r"(?<!\\)\{([\w-]+)\}", value, text, count=_MOST_VALUES)
 
 
 def _macro(name: str, target: str, text: str) -> str:

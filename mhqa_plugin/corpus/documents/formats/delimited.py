@@ -28,7 +28,7 @@ def rows_of(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[st
     Many files quote nothing, so where quotes do not pair as in CSV, they are just text.
     """
     csv.field_size_limit(MAX_RECORD_CHARACTERS)
-    waiting, number, width = peekable(lines), 1, 0
+    waiting, number, width, unpaired = peekable(lines), 1, 0, 0
 
     def ahead() -> Iterator[str]:
         for place in range(_MOST_LINES_OF_ROW):
@@ -41,14 +41,18 @@ def rows_of(lines: Iterable[str], separator: str) -> Iterator[tuple[int, list[st
         cells, taken = line.rstrip("\n").split(separator), 1
         if '"' in line:
             reader = csv.reader(
-                chain([line], ahead()), delimiter=separator, strict=True, skipinitialspace=True
+                chain([line], ahead() if number > unpaired else ()),
+                delimiter=separator,
+                strict=True,
+                skipinitialspace=True,
             )
             try:
                 quoted = next(reader)
                 if reader.line_num == 1 or len(cells) < width or len(quoted) >= width:
                     cells, taken = quoted, reader.line_num
             except csv.Error:
-                pass
+                if reader.line_num > _SAMPLE:  # So that those lines are not tried again and again.
+                    unpaired = number + reader.line_num - 2
         yield number, cells
         for _ in range(taken - 1):
             next(waiting)
@@ -82,16 +86,18 @@ def _cell(text: str, line: int) -> Cell:
 
 
 def read(source: Source) -> Document:
-    text = source.text
+    # Excel may save a million empty rows after the last.
+    text = source.text.rstrip(f"{_SEPARATORS} \n")
+    check_size(0, max(map(text.count, _SEPARATORS)) + text.count("\n"))
     declared = _DECLARED.match(text)
     lines = re.findall(r"[^\n]*\n|[^\n]+", text[declared.end() if declared else 0 :])
     usual = "\t" if source.path.suffix.lower() == ".tsv" else ","
     separator = declared[1] if declared else separator_of(lines[:_MOST_LINES_OF_ROW], usual)
-    rows, total = [], 0
+    rows = []
     for number, (line, texts) in zip(count(1), rows_of(lines, separator)):
         while texts and not texts[-1]:
             texts.pop()
-        check_size(len(texts), total := total + (len(texts) or 1))
+        check_size(len(texts), 0)
         cells, line = [], line + bool(declared)
         for content in texts:
             cells.append(_cell(content, line))

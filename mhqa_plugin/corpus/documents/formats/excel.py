@@ -18,7 +18,12 @@ from mhqa_plugin.corpus.documents.formats.number_formats import shown
 from mhqa_plugin.corpus.documents.formats.office import Package, attribute, is_on
 from mhqa_plugin.corpus.documents.formats.sheets import sheet_blocks
 from mhqa_plugin.corpus.documents.markup.inline import power_sign
-from mhqa_plugin.corpus.documents.source import MAX_UNPACKED_BYTES, Source, Unreadable
+from mhqa_plugin.corpus.documents.source import (
+    MAX_UNPACKED_BYTES,
+    Source,
+    Unreadable,
+    check_elements,
+)
 from mhqa_plugin.corpus.documents.tables import EMPTY, MAX_CELLS, Cell, Row, check_size
 
 # These two follow the settings of the reader's computer, so we write them in the one safe way.
@@ -26,6 +31,8 @@ _FORMATS = BUILTIN_FORMATS | {14: "yyyy-mm-dd", 22: "yyyy-mm-dd h:mm"}
 _FORMATS |= dict.fromkeys((*range(27, 32), 36, *range(50, 59)), "yyyy-mm-dd")
 # openpyxl's copy of this one lacks its semicolons.
 _FORMATS[44] = _FORMATS[43].replace("_(*", '_("$"*')
+# A cell has two, or with a formula three, and an empty one with a style has one.
+_MOST_ELEMENTS = 3 * MAX_CELLS
 _TRUE = ("1", "true")
 _LAST_COLUMN = 16_384
 
@@ -68,6 +75,7 @@ def _string(item: Any) -> str:
 def _streamed(package: Package, name: str | None, *tags: str) -> Iterator[Any]:
     if name is None:
         return
+    check_elements(package.elements(name), _MOST_ELEMENTS)
     with package.open(name) as stream:
         names = [f"{{*}}{tag}" for tag in tags]
         for _, element in etree.iterparse(stream, tag=names, resolve_entities=False):

@@ -11,6 +11,7 @@ from mhqa_plugin.corpus.documents.markup import blocks_of, drop_unseen, parsed
 from mhqa_plugin.corpus.documents.source import MAX_MARKUP_BYTES, Source, Unreadable, decoded
 
 _HEADERS = ("From", "To", "Cc", "Date")
+_LONGEST_HEAD = 200_000
 _QUOTED = re.compile(r"^(?:> ?)+", re.MULTILINE)
 
 
@@ -54,11 +55,11 @@ def _plain(value: object) -> str:
 
 def read(source: Source) -> Document:
     data = source.data.removeprefix(b"\xef\xbb\xbf")
+    head = re.split(rb"\n\r?\n", data, maxsplit=1)[0]
+    if len(head) > _LONGEST_HEAD:
+        raise Unreadable(f"its headers are larger than {_LONGEST_HEAD // 1000} kB")
     message = message_from_bytes(data, policy=policy.default)
-    top = [
-        line.partition(b":")[0].title()
-        for line in re.split(rb"\n\r?\n", data, maxsplit=1)[0].split(b"\n")
-    ]
+    top = [line.partition(b":")[0].title() for line in head.split(b"\n")]
 
     def line_of(name: str) -> int | None:
         return top.index(name.encode()) + 1 if name.encode() in top else None

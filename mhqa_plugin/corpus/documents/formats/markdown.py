@@ -62,7 +62,7 @@ _MAY_HAVE_CODE = re.compile(r"```|~~~|\n\n(?:    |\t) *+[^-*\d]")
 
 @cache
 def _parser(is_mdx: bool) -> MarkdownIt:
-    parser = MarkdownIt("commonmark", {"maxNesting": 60}).enable(["table", "strikethrough"])
+    parser = MarkdownIt("commonmark", {"maxNesting": 30}).enable(["table", "strikethrough"])
     parser.use(footnote_plugin).use(deflist_plugin).use(dialects)
     parser.normalizeLink = str  # type: ignore[assignment]  # No browser will follow them.
     return parser.disable(["code", "html_block"] if is_mdx else [])

@@ -2,15 +2,18 @@
 
 import re
 from collections.abc import Callable
+from html import escape
 
 from markdown_it import MarkdownIt, rules_inline
 from markdown_it.rules_block import StateBlock
+from markdown_it.rules_core import StateCore
 from markdown_it.rules_inline import StateInline
 
 from mhqa_plugin.corpus.documents.markup.inline import CHECKED, UNCHECKED
 
 # A token that says, in its `meta`, on which line of its paragraph the text goes on.
 LINE = "line"
+_MOST_SIGNS = 10_000
 _UNNAMED = ("tab", "tab-item", "tab-set", "admonition", "details", "dropdown", "div")
 _INDENTED = re.compile(r'(?:!!!|\?\?\?\+?) *(\w[\w -]*)?(?:"(.*)")?|===[!+]* +"(.*)"')
 _FENCE = re.compile(
@@ -166,10 +169,18 @@ def _counting(rule: Callable[[StateInline, bool], bool]) -> Callable[[StateInlin
     return counted
 
 
+def _plain_if_dense(state: StateCore) -> None:
+    """Such a paragraph is a dump of data, and its brackets would take minutes to pair."""
+    for token in state.tokens:
+        if token.type == "inline" and sum(map(token.content.count, "[`<")) > _MOST_SIGNS:
+            token.type, token.content = "html_block", f"<p>{escape(token.content)}</p>"
+
+
 def dialects(parser: MarkdownIt) -> None:
     ends = {"alt": ["paragraph", "reference", "blockquote", "list"]}
     parser.block.ruler.before("table", "indented_panel", _indented_panel, ends)  # type: ignore[arg-type]
     parser.block.ruler.before("table", "fenced_panel", _fenced_panel, ends)  # type: ignore[arg-type]
+    parser.core.ruler.before("inline", "plain_if_dense", _plain_if_dense)
     parser.inline.ruler.before("link", "extension", _extension)
     for name, rule in {
         "backticks": rules_inline.backtick,

@@ -159,7 +159,7 @@ def _number(value: Decimal, tokens: list[str]) -> str:
     step = max(sum(token in _DIGITS for token in head), 1)
     decimals = sum(token in _DIGITS for token in tokens[len(head) : at])
     power = value.adjusted() // step * step if value else 0
-    if round(value.scaleb(-power), min(decimals, 20)) >= 10**step:
+    if value.scaleb(-power).quantize(Decimal(1).scaleb(-decimals), context=_WIDE) >= 10**step:
         power += step
     sign = "-" if power < 0 else "+" * (tokens[at] == "e+")
     mantissa = _decimal(value.scaleb(-power), tokens[:at], False)

@@ -1,13 +1,14 @@
 """The zip file of XML parts that Word, Excel and PowerPoint all write."""
 
 import posixpath
+from functools import partial
 from io import BytesIO
 from typing import Any
 from zipfile import ZipFile
 
 from lxml import etree
 
-from mhqa_plugin.corpus.documents.source import MAX_UNPACKED_BYTES, Unreadable
+from mhqa_plugin.corpus.documents.source import MAX_UNPACKED_BYTES, Unreadable, check_elements
 
 # For parts that are held as a tree. A sheet and its strings are streamed.
 MAX_XML_BYTES = 50 * 10**6
@@ -36,7 +37,14 @@ class Package(ZipFile):
             return etree.Element("missing")
         if self.getinfo(name).file_size > MAX_XML_BYTES:
             raise Unreadable(f"its text unpacks to more than {MAX_XML_BYTES // 10**6} MB")
+        check_elements(self.elements(name))
         return parsed_xml(self.read(name))
+
+    def elements(self, name: str) -> int:
+        """About how many a part has, without parsing it."""
+        with self.open(name) as stream:
+            chunks = iter(partial(stream.read, 2**20), b"")
+            return sum(chunk.count(b"<") - chunk.count(b"</") for chunk in chunks)
 
     def targets(self, name: str) -> dict[str, str]:
         """The parts that a part refers to, by each relationship's id and its type's last word."""

@@ -12,7 +12,7 @@ from docutils.core import publish_doctree
 from mhqa_plugin.corpus.documents.blocks import Document, relocated
 from mhqa_plugin.corpus.documents.formats.sphinx import CODE, OPTION, excerpt, sphinx_markup
 from mhqa_plugin.corpus.documents.markup import Node, blocks_of, node
-from mhqa_plugin.corpus.documents.source import Source
+from mhqa_plugin.corpus.documents.source import Source, Unreadable
 
 _SETTINGS = {
     # By default, docutils reads any file or URL that a document names, and a docutils.conf.
@@ -27,7 +27,7 @@ _SETTINGS = {
 }
 _INCLUDE = re.compile(r"( *)\.\. include:: *(\S.*)")
 _STANDARD_INCLUDES = Path(docutils.parsers.rst.__file__).with_name("include")
-_MAX_NESTING = 10
+_MAX_NESTING, _MOST_SIGNS = 10, 5000
 _TAGS = {
     **dict.fromkeys(("paragraph", "caption", "attribution", "line_block"), "p"),
     **dict.fromkeys(("term", "rubric", "option_group", "title"), "dt"),
@@ -169,6 +169,9 @@ def read(source: Source) -> Document:
     origins, lines = [number for number, _ in numbered], [line for _, line in numbered]
     # docutils would also end a line at these.
     text = re.sub("[\v\f\x1c-\x1e\x85\u2028\u2029]", " ", "\n".join(lines))
+    # It looks through the rest of a paragraph for the partner of each.
+    if any(len(re.findall(r"\s[*`|]\w", part)) > _MOST_SIGNS for part in text.split("\n\n")):
+        raise Unreadable(f"it has a paragraph with more than {_MOST_SIGNS:,} pieces of markup")
     # It reads nothing of a file with a longer line, and lets no substitution grow past it.
     longest = max(10_000, max(map(len, lines), default=0))
     settings = _SETTINGS | {"line_length_limit": longest, "mhqa_source": source}

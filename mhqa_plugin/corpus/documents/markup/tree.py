@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element
 
 from lxml import etree
 
-from mhqa_plugin.corpus.documents.source import Unreadable
+from mhqa_plugin.corpus.documents.source import Unreadable, check_elements
 
 HEADINGS = {f"h{level}": level for level in range(1, 7)}
 BLOCKS = frozenset(
@@ -21,7 +21,7 @@ BLOCKS = frozenset(
 )
 # From this depth on, a tag like one that is already open is taken for one that was never closed.
 _DEEP, MAX_DEPTH = 100, 200
-MAX_ELEMENTS = 2_000_000
+MAX_UNCLOSED = 20_000
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 # The parser would drop what follows these.
 _LAST_TAGS = re.compile(r"</(?:body|html)(\s*)>", re.IGNORECASE)
@@ -77,7 +77,7 @@ class _Builder:
 
     def __init__(self, is_marked: bool) -> None:
         self.root, self.line = Node("html"), 1
-        self._is_marked, self._count, self._depth = is_marked, 0, 0
+        self._is_marked, self._depth = is_marked, 0
         self._open: list[tuple[Node, object]] = [(self.root, None)]
         self._shapes, self._texts = Counter[object](), list[str]()
 
@@ -92,12 +92,11 @@ class _Builder:
         if child is not None:
             child.line = child.tail_line = None if self._is_marked else self.line
             parent.append(child)
-            self._count += 1
-            if self._count > MAX_ELEMENTS:
-                raise Unreadable(f"it has more than {MAX_ELEMENTS:,} elements")
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
         shape = (tag, attributes.get("class"), attributes.get("style"), "hidden" in attributes)
+        if len(self._open) > MAX_UNCLOSED:
+            raise Unreadable(f"it has more than {MAX_UNCLOSED:,} tags that are not closed")
         if self._depth > _DEEP and self._shapes[shape]:
             self._add(Node("hr" if tag in BLOCKS else "wbr"))
             self._open.append((self._open[-1][0], None))
@@ -129,6 +128,7 @@ class _Builder:
 
 def parsed(markup: str, is_marked: bool = False) -> Node:
     """If it `is_marked`, lines are those of its `line_mark`s, and not its own."""
+    check_elements(markup.count("<") - markup.count("</"))
     markup = _LAST_TAGS.sub(r"<!--\1-->", _CONTROL.sub(" ", markup))
     builder = _Builder(is_marked)
     parser = etree.HTMLParser(target=builder, huge_tree=True, encoding="utf-8")

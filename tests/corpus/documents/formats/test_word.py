@@ -90,7 +90,7 @@ def test_a_footnote_comes_at_the_end_of_its_section(read):
     [
         (["Quay,2030,2031", "East,12,15"], ["Quay: East; 2030: 12; 2031: 15"]),
         (["Boat,Tern", "Berth,East", "Crew,Ada"], ["Boat: Tern\n\nBerth: East\n\nCrew: Ada"]),
-        (["Boat,Owner", "Tern,Ada"], ["Boat; Owner", "Boat: Tern; Owner: Ada"]),
+        (["Boat,Owner", "Tern,Ada"], ["Boat: Owner", "Boat: Tern; Owner: Ada"]),
     ],
 )
 def test_a_header_need_not_be_bold(read, rows, expected):
