@@ -22,6 +22,9 @@ MAX_UNPACKED_BYTES = 500 * 10**6
 # What one file may include, in all.
 MAX_INCLUDES, MAX_INCLUDED_BYTES = 1000, 2 * 10**6
 
+# Mail that names one of these encodings uses its successor.
+_WIDER = {"gb2312": "gb18030", "ks_c_5601-1987": "cp949", "euc-kr": "cp949", "shift_jis": "cp932"}
+
 T = TypeVar("T")
 
 
@@ -40,12 +43,17 @@ def check_elements(count: int, limit: int = MAX_ELEMENTS) -> None:
         raise Unreadable(f"it has more than {limit:,} elements")
 
 
+def as_windows(text: str) -> str:
+    """Text that claims to be Latin-1 has `€` and quotation marks in the places of Windows-1252."""
+    return re.sub("[\x80-\x9f]", lambda c: c[0].encode("latin-1").decode("cp1252", "ignore"), text)
+
+
 def decoded(data: bytes, declared: str | None = None) -> str:
-    likely = [*filter(None, [declared]), "utf-8", "windows-1252"]
+    likely = [*filter(None, [_WIDER.get(declared or "", declared)]), "utf-8", "windows-1252"]
     text = UnicodeDammit(data, user_encodings=likely).unicode_markup if data else ""
     if text is None or "\0" in text:
         raise Unreadable("it is not text in UTF-8, Windows-1252, or UTF-16 with its mark")
-    return re.sub(r"\r\n?", "\n", text)
+    return re.sub(r"\r\n?", "\n", as_windows(text) if declared else text)
 
 
 class Folder:

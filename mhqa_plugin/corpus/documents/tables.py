@@ -21,6 +21,7 @@ _PERIOD = re.compile(
     r"(?:FY ?)?(?:19|20)\d\d(?:[-/–]\d\d(?:\d\d)?)?"
     r"|(?:19|20)\d\d-\d\d-\d\d|\d\d?([/.])\d\d?\1\d{2,4}"
 )
+_ADDRESS = re.compile(r"[\w.+-]+@[\w-]+\.[\w.]+|https?://\S+")
 _CAPTION = re.compile(r"(?:Table|Tab\.|Exhibit|Schedule|Annex) ?[A-Z]?[\dIVX]+\b", re.IGNORECASE)
 # Two columns are as often names beside their values. These words say that they have a header.
 _COLUMN_NAME = re.compile(
@@ -101,46 +102,92 @@ def is_value(cell: Cell) -> bool:
     return bool(_NUMBER.fullmatch(cell.text))
 
 
+def is_amount(cell: Cell) -> bool:
+    """Whether it is a value, and not a year or a date, which may also head a column."""
+    return is_value(cell) and not _PERIOD.fullmatch(cell.text)
+
+
 def is_marked(row: Row) -> bool:
     return all(cell.is_marked for cell in row.filled)
 
 
+def _unit(cell: Cell) -> str | None:
+    """What a value has besides its number and its sign."""
+    return re.sub(r"^[-−(]|\)$|[\d\s.,]", "", cell.text) if is_value(cell) else None
+
+
+def _may_name(cell: Cell, column: list[Cell], is_expected: bool) -> bool:
+    """Whether it can be the name of the `column` of cells below it."""
+    if len(cell.text) > 2 * _LONGEST_NAME:  # A survey's question may be this long.
+        return is_expected and all(len(other.text) <= _LONGEST_NAME for other in column)
+    if not is_value(cell):
+        return not _ADDRESS.fullmatch(cell.text)
+    if _PERIOD.fullmatch(cell.text):
+        return not all(_PERIOD.fullmatch(other.text) for other in column)
+    # Such as `18-64` or `1-Jan` above plain numbers.
+    units = {_unit(other) for other in column if other.text}
+    return is_expected and bool(_unit(cell)) and len(units) == 1 and _unit(cell) not in units
+
+
+def _is_pairs(cells: list[Cell]) -> bool:
+    """Whether names and values take turns. A name is bold, or ends in a colon."""
+    are_names = [cell.is_marked or cell.text.endswith(":") for cell in cells]
+    return are_names == [True, False] * (len(cells) // 2)
+
+
+def _is_form(row: Row) -> bool:
+    """Whether it has names beside their values."""
+    cells = row.filled
+    has_name = any(cell.text.endswith(":") for cell in cells[:-1])
+    return _is_pairs(cells) or (has_name and not cells[-1].text.endswith(":"))
+
+
 def _is_header(row: Row, below: Sequence[Row], is_expected: bool) -> bool:
     cells = row.filled
-    if not below or any(len(cell.text) > 2 * _LONGEST_NAME for cell in cells):
+    unnamed = [column for column, cell in enumerate(row.cells) if column and not cell.text]
+    # In a letterhead, a name such as `Date:` may stand below an empty cell.
+    if not below or any(below[0].at(column).text.endswith(":") for column in unnamed):
         return False
-    if is_marked(row) and not all(map(is_marked, below)):
+    is_short = all(len(cell.text) <= 2 * _LONGEST_NAME for cell in cells)
+    if is_short and is_marked(row) and not all(map(is_marked, below)):
         return True
-    values = [column for column, cell in enumerate(row.cells) if is_value(cell)]
-    # Years may head columns, unless the columns hold such dates themselves.
-    if not all(
-        _PERIOD.fullmatch(row.cells[column].text)
-        and not all(_PERIOD.fullmatch(other.at(column).text) for other in below)
-        for column in values
-    ):
+    is_wide = max(len(other.filled) for other in (row, *below)) > 2
+    are_names = all(
+        _may_name(cell, [other.at(column) for other in below], is_expected and is_wide)
+        for column, cell in enumerate(row.cells)
+    )
+    if not are_names or _is_form(row):
         return False
-    if len(cells) == 2 and cells[0].is_marked and not cells[1].is_marked:
-        return False
-    if any(cell.text.endswith(":") for cell in cells[:-1]) and not cells[-1].text.endswith(":"):
-        return False
-    if is_expected or max(len(other.filled) for other in (row, *below)) > 2:
+    if is_expected or is_wide:
         return True
     has_values = all(is_value(other.filled[-1]) for other in below)
     return (has_values and len(below) > 1) or bool(_COLUMN_NAME.search(cells[-1].text))
 
 
+def _is_unlike_data(row: Row, below: Sequence[Row], columns: list[int]) -> bool:
+    """Whether, in these columns, it stands out from the rows below or repeats a run of names."""
+    names = [row.at(n).text for n in columns]
+    is_repeated = 1 < len(set(names)) <= len(names) / 2
+    has_values = any(is_value(other.at(n)) for other in below[:3] for n in columns)
+    return is_repeated or has_values or (is_marked(row) and not is_marked(below[0]))
+
+
 def _is_lower_tier(upper: Row, row: Row, below: Sequence[Row]) -> bool:
     """Whether `row` divides the columns that `upper` names together."""
-    if not below or any(is_value(c) and not _PERIOD.fullmatch(c.text) for c in row.filled):
+    if not below or any(map(is_amount, row.filled)):
         return False
     pairs = range(1, len(row.cells))
     divided = [n for n in pairs if row.at(n).text and row.at(n) is not row.at(n - 1)]
+    corner, first = upper.at(0).text, row.at(0).text
+    is_header = not corner or corner == first or _is_unlike_data(row, below, divided)
     if any(upper.at(n) is upper.at(n - 1) and upper.at(n).text for n in divided):
-        return is_marked(row) or not is_marked(upper) or row.at(0) in (upper.at(0), EMPTY)
+        shares_corner = row.at(0) in (upper.at(0), EMPTY)
+        return is_marked(row) or shares_corner or (is_header and not is_marked(upper))
     # A file that cannot merge cells leaves them empty, or repeats them.
     has_gaps = any(upper.at(n).text in ("", upper.at(n - 1).text) for n in divided)
-    is_free = not (row.at(0).text and upper.at(0).text) or row.at(0).text == upper.at(0).text
-    return has_gaps and is_free and any(other.at(0).text for other in below)
+    names_values = sum(is_value(below[0].at(n)) for n in divided) > 1
+    is_free = not (first and corner) or first == corner or (names_values and not upper.at(1).text)
+    return is_header and has_gaps and is_free and any(other.at(0).text for other in below)
 
 
 def _count_header_rows(rows: Sequence[Row], given: int, is_expected: bool) -> int:
@@ -187,13 +234,20 @@ def _named(row: Row, names: Sequence[str]) -> Block:
     return Block("; ".join(parts), tuple(places), 0, tuple(links), term, "row", row=row.number)
 
 
-def _plain(row: Row) -> Block:
+def _with_name(name: Block, value: Block) -> Block:
+    return merged([name._replace(text=name.text.rstrip(": ")), value], ": ")
+
+
+def plain(row: Row) -> Block:
     """A row with no header. A name stands before its value."""
     cells = [Block(cell.text, cell.places, links=cell.links) for cell in row.filled]
     name = cells[0].text.rstrip(": ") if len(cells) > 1 else ""
     is_name = 0 < len(name) <= _LONGEST_NAME and not is_value(row.filled[0])
-    if is_name and (len(cells) == 2 or name != cells[0].text):
-        block = merged([cells[0]._replace(text=name), merged(cells[1:], "; ")], ": ")
+    if is_name and len(cells) > 2 and _is_pairs(row.filled):
+        pairs = zip(cells[::2], cells[1::2], strict=True)
+        block = merged((_with_name(*pair) for pair in pairs), "; ")
+    elif is_name and (len(cells) == 2 or name != cells[0].text):
+        block = _with_name(cells[0], merged(cells[1:], "; "))
     else:
         block = merged(cells, "; ")
     kind: Kind = "row" if row.number else "text"
@@ -234,49 +288,44 @@ def table_blocks(
     rows = [row for row in rows if any(cell.text for cell in row.cells)]
     widest = max((len(row.filled) for row in rows[:_SAMPLE]), default=0)
     if widest < 2 and not (header_rows and len(rows) > 1):
-        yield from map(_plain, rows)
+        yield from map(plain, rows)
         return
     full = next(row for row in rows if len(row.filled) == widest)
     first_column = next(column for column, cell in enumerate(full.cells) if cell.text)
 
     def is_above(row: Row) -> bool:
         """A title, or a short line such as the date of an export."""
-        is_short = is_sheet and row.at(first_column).text and len(row.filled) == 2 < widest - 1
-        return widest > 1 and (
-            _is_title(row, first_column) or bool(is_short and not row.cells[first_column + 2 :])
-        )
+        is_pair = len(row.filled) == 2 and len(row.cells) <= first_column + 2
+        is_note = is_sheet and widest > 3 and is_pair and bool(row.at(first_column).text)
+        return is_note or (widest > 1 and _is_title(row, first_column))
 
     above = list(takewhile(is_above, rows[: _SAMPLE // 2]))
     rows, captions = rows[len(above) :], [caption] * bool(caption)
     count = _count_header_rows(rows[:_SAMPLE], max(header_rows - len(above), 0), is_sheet)
     for row in above:
-        is_name = len(row.filled) == 1 and len(row.filled[0].text) <= _LONGEST_NAME
-        if is_name := is_name and len(captions) < 3:
+        is_short = len(row.filled) == 1 and len(row.filled[0].text) <= _LONGEST_NAME
+        if is_name := is_short and len(captions) < 3:
             captions.append(row.filled[0].text)
         if not (is_name and is_sheet):
-            yield _plain(row)._replace(term="")
+            yield plain(row)._replace(term="")
     header, body, named = rows[:count], rows[count:], tuple(captions)
     if not header:
-        yield from (_plain(row)._replace(captions=named if is_sheet else ()) for row in body)
+        yield from (plain(row)._replace(captions=named if is_sheet else ()) for row in body)
         return
     names = _column_names(header, max(len(row.cells) for row in rows))
     if _header_is_text(header, body, is_sure=bool(is_sheet or header_rows), is_sheet=is_sheet):
-        yield from (_plain(row)._replace(term="") for row in header)
+        yield from (plain(row)._replace(term="") for row in header)
     repeats = [[cell.text for cell in row.cells] for row in header]
     for row, following in zip(body, [*body[1:], None], strict=True):
         first = row.at(first_column)
-        if (
-            widest > 1
-            and first.text
-            and len(row.filled) == 1
-            and (first.is_marked or _is_across(row))
-        ):
+        is_alone = widest > 1 and row.filled == [first]
+        if is_alone and (first.is_marked or _is_across(row)):
             if following and len(following.filled) > 1 and len(first.text) <= _LONGEST_NAME:
                 named = (*captions, first.text.rstrip(": "))
-                yield _plain(row)._replace(kind="label")
+                yield plain(row)._replace(kind="label")
                 continue
             if not first.is_marked:
-                yield _plain(row)._replace(captions=named)
+                yield plain(row)._replace(captions=named)
                 continue
         if [cell.text for cell in row.cells] not in repeats:
             yield _named(row, names)._replace(captions=named)

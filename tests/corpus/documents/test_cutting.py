@@ -78,3 +78,10 @@ def test_each_part_of_a_very_long_list_has_its_lead_in_and_whole_items(read):
     )
     lists = [p.text[start:end] for p in passages for start, end, kind in p.layout if kind == "list"]
     assert "\n".join(lists) == "\n".join(items)
+
+
+def test_a_huge_paragraph_is_cut_only_between_sentences(read):
+    text = " ".join(f"Boat {number} lies at the east pier." for number in range(2000))
+    parts = [passage.text for passage in read("a.md", text)]
+    assert " ".join(parts) == text
+    assert all(part.endswith("pier.") for part in parts)

@@ -32,6 +32,7 @@ _CELL = re.compile(
     r"(?:(?<!\S)(?:(\d)\*|(\d{0,2})(?:\.(\d{1,3}))?\+)?[<^>]?(?:\.[<^>])?[aehlmsd]?)?(?<!\\)\|"
 )
 _MAX_NESTING = 10
+_LONGEST_SETTING = 10_000
 
 
 def _part(text: str, options: str) -> str:
@@ -55,10 +56,12 @@ def _preprocessed(
     source: Source, text: str, attributes: dict[str, str], within: tuple[str, ...]
 ) -> Iterator[_Line]:
     """It is read as it is parsed, so a condition sees the attributes that were set above it."""
-    conditions, is_comment = list[bool](), False
+    conditions, is_comment, listing = list[bool](), False, ""
     for number, line in enumerate(map(str.rstrip, text.split("\n")), 1):
         found, is_shown = _DIRECTIVE.fullmatch(line), all(conditions[-1:])
-        if is_edge := bool(re.fullmatch("/{4,}", line)):
+        if not is_comment and re.fullmatch(r"-{4}|\.{4}", line) and listing in ("", line):
+            listing = "" if listing else line
+        if is_edge := not listing and bool(re.fullmatch("/{4,}", line)):
             is_comment = not is_comment
         if is_edge or is_comment:
             continue
@@ -175,8 +178,10 @@ class _Converter:
             lines.append(line)
         if opening[0] in "|,:":
             return self._table(lines, style, opening[0])
-        if opening[0] == "+" or style == "comment":
+        if style == "comment":
             return ""
+        if opening[0] == "+":  # HTML, or a formula.
+            return f"<div>{_marked(lines, _text(lines))}</div>"
         is_code = opening[0] in "-.`" and (opening != "--" or style.startswith(_OF_CODE))
         return self._code(lines, style) if is_code else self._inner(lines)
 
@@ -221,8 +226,10 @@ class _Converter:
             if not line or line.startswith("//"):
                 continue
             if setting := _ATTRIBUTE.fullmatch(line):
-                name = setting[2].lower()
-                self._attributes[name] = substituted(setting[4] or "", self._attributes)
+                name, value = setting[2].lower(), setting[4] or ""
+                while value.endswith(" \\") and self._lines and len(value) < _LONGEST_SETTING:
+                    value = value[:-1] + next(self._lines)[1].strip()
+                self._attributes[name] = substituted(value, self._attributes)
                 if setting[1] or setting[3]:
                     del self._attributes[name]
             elif line == "+":

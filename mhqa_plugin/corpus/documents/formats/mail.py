@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from email import message_from_bytes, policy
 from email.message import MIMEPart
+from typing import cast
 
 from mhqa_plugin.corpus.documents.blocks import Block, Document, at
 from mhqa_plugin.corpus.documents.formats.text import unwrapped
@@ -34,15 +35,21 @@ def _body(part: MIMEPart, data: bytes) -> Iterator[Block]:
         yield block._replace(places=own)
 
 
-def _shown(part: MIMEPart, attached: list[str]) -> Iterator[MIMEPart]:
-    """The parts that a mail program shows: of alternatives one, and forwarded messages too."""
-    if part.get_content_type() in ("multipart/alternative", "multipart/related"):
-        yield from filter(None, [part.get_body(("html", "plain"))])
-    elif part.is_multipart():
-        for inner in part.get_payload():
-            assert isinstance(inner, MIMEPart)
-            yield from _shown(inner, attached)
-    elif part.get_content_type() in ("text/plain", "text/html") and not part.is_attachment():
+def _shown(part: MIMEPart, attached: list[str]) -> Iterator[MIMEPart | Block]:
+    """What a mail program shows: of alternatives one, and forwarded messages with their headers."""
+    kind = part.get_content_type()
+    if part.is_multipart():
+        inner = cast(list[MIMEPart], part.get_payload())
+        if kind == "multipart/alternative":
+            # The richest comes last.
+            inner = [own for own in inner if own.get_body(("html", "plain")) is not None][-1:]
+        for own in inner:
+            if kind == "message/rfc822":
+                names = (name for name in ("Subject", *_HEADERS) if own[name])
+                yield from (Block(f"{name}: {_plain(own[name])}") for name in names)
+            # A related part is a picture within the text.
+            yield from _shown(own, [] if kind == "multipart/related" else attached)
+    elif kind in ("text/plain", "text/html") and not part.is_attachment():
         yield part
     elif name := part.get_filename():
         attached.append(name)
@@ -70,7 +77,7 @@ def read(source: Source) -> Document:
     blocks += (at(f"{key.title()}: {value}", line_of(key.title())) for key, value in fields.items())
     attached: list[str] = []
     for part in _shown(message, attached):
-        blocks += _body(part, data)
+        blocks += [part] if isinstance(part, Block) else _body(part, data)
     if names := ", ".join(map(_plain, attached)):
         blocks.append(at(f"Attachments: {names}", line_of("Content-Type")))
         source.warnings.append(f"its attachments were not read ({names[:200]})")

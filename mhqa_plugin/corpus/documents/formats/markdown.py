@@ -33,7 +33,7 @@ _DIRECTIVE = re.compile(
 # What a site's generator takes out before it parses. A named group is what it leaves.
 _CODE_SPAN = r"(?P<code>``[^\n]{1,500}?``|`[^`\n]{1,500}`)"
 _COMMENTS = (
-    r"(?<!\S)%%(?:(?!%%).){0,20000}%%(?!\w)",
+    r"(?<![^\sA-Za-z.,!?)])%%(?:(?!%%).){0,20000}%%(?!\w)",
     r"\{/\*(?:(?!\{/\*).){0,20000}?\*/\}",
     # CommonMark does not let one that starts inside a paragraph go on past it.
     r"<!--(?:(?!-->|<!--).){0,5000}?\n[ \t]*\n(?:(?!<!--).){0,20000}?-->",
@@ -46,13 +46,18 @@ _TEMPLATE_TAGS = (
     r"\{%-?\s*comment\s*-?%\}.{0,5000}?\{%-?\s*endcomment\s*-?%\}",
     r"""(?:\{%-?\s*(?!include|if|elsif|assign|unless)\w+|\{\{[<%]\s*(?:rel)?ref)\s+"""
     r"""["'](?P<argument>[^"'\n]{0,300})["'][^%}]{0,300}%?\}\}?""",
-    r"\{%[^%]{0,500}%\}|\{\{[^{}]{0,300}\}\}",
+    r"\{%[^%]{0,500}%\}|(?<!\$)\{\{[^{}]{0,300}\}\}",
 )
 _JSX_PROPERTIES = (
     r"""(?:"[^"]{0,500}"|'[^']{0,500}'|\{(?:[^{}]|\{[^{}]{0,500}\}){0,2000}+\}|[^<>"'{])"""
 )
 _COMPONENT = rf"</?(?P<component>[A-Z][\w.]*)(?P<properties>\s{_JSX_PROPERTIES}{{0,1000}}+)?/?>"
 _MODULE_CODE = r"^(?:import [\"'{*\w]|export (?:const|default|function|let)\b)(?:[^\n]|\n(?!\n))*"
+# A property that is JavaScript, as in `style={{color: "red"}}`, and a string, as in `{" "}`.
+_EXPRESSIONS = (
+    r"(?<=\w=)(?P<expression>\{(?:[^{}]|\{[^{}]{0,500}\}){0,2000}+\})",
+    r"""\{["'](?P<string>[^"'\n]{0,300})["']\}""",
+)
 _MAY_BE_TAKEN_OUT = re.compile(
     r"%%|\{[%{/-]|<!--|^import |^export |markdown|</?[A-Z]", re.MULTILINE
 )
@@ -68,11 +73,34 @@ def _parser(is_mdx: bool) -> MarkdownIt:
     return parser.disable(["code", "html_block"] if is_mdx else [])
 
 
+def _dedented(text: str, components: set[str]) -> Iterator[str]:
+    """Each line, with a component's content as far left as the component's own tag."""
+    # Of each component that is open: its name, its tag's indent, and how far its content moves.
+    opened, fence, is_first = [("", 0, 0)], "", False
+    for line in text.split("\n"):
+        content = line.lstrip(" ")
+        indent, (name, start, shift) = len(line) - len(content), opened[-1]
+        if is_first and content:
+            opened[-1], is_first = (name, start, shift := max(indent - start, 0)), False
+        tag = None if fence else re.match(r"<([\w.]+)", content)
+        if name and not fence and f"</{name}>" in content:
+            opened.pop()
+        elif tag and tag[1] in components and not re.search(f"/>|</{re.escape(tag[1])}>", content):
+            opened.append((tag[1], max(indent - shift, 0), shift))
+            is_first = True
+        if fence:
+            fence = "" if content.startswith(fence) else fence
+        elif edge := re.match(r"`{3,}(?!.*`)|~{3,}", content):
+            fence = edge[0]
+        yield line[min(shift, indent) :]
+
+
 def _taken_out(text: str, is_mdx: bool, is_template: bool) -> str:
     """Each line stays where it is, and code stays as it is."""
-    if not _MAY_BE_TAKEN_OUT.search(text):
+    if not (is_mdx or _MAY_BE_TAKEN_OUT.search(text)):
         return text
     closed = set(re.findall(r"</([A-Z][a-z][\w.]*)>", text))
+    text = "\n".join(_dedented(text, closed)) if closed else text
 
     def left(match: re.Match[str]) -> str:
         found = match.groupdict()
@@ -81,22 +109,21 @@ def _taken_out(text: str, is_mdx: bool, is_template: bool) -> str:
                 return match[0]
             title = re.search(r"""\b(?:label|title)=["']([^"'\n]*)""", found["properties"] or "")
             found["code"] = label("", title[1]) + "<br><br>" if title else ""
-        kept = found["code"] or found.get("raw") or found.get("argument") or ""
+        kept = next(filter(None, map(found.get, ("code", "raw", "argument", "string"))), "")
+        kept = '""' if found.get("expression") else kept
         return kept + "\n" * (match[0].count("\n") - kept.count("\n"))
 
     patterns = [_CODE_SPAN, *_COMMENTS, _COMPONENT]
-    patterns += [*_TEMPLATE_TAGS * is_template, *[_MODULE_CODE] * is_mdx]
-    parser, tokens = _parser(is_mdx), list[Token]()
+    patterns += [*_TEMPLATE_TAGS * is_template, *[_MODULE_CODE, *_EXPRESSIONS] * is_mdx]
+    # A component's content is indented, and is neither code nor HTML for that.
+    parser, tokens = _parser(is_mdx or bool(closed)), list[Token]()
     if _MAY_HAVE_CODE.search(text):
         parser.block.parse(text, parser, {}, tokens)
     lines = text.split("\n")
     shown = {
         number: lines[number]
         for token in tokens
-        if token.map
-        and token.type in ("fence", "code_block")
-        # A component's content is indented, and is no code for that.
-        and not (closed and token.type == "code_block")
+        if token.map and token.type in ("fence", "code_block")
         for number in range(*token.map)
     }
     # A line of code is put back only if nothing has taken out its stand-in.

@@ -35,7 +35,7 @@ _CALLOUT = re.compile(r"\[!([\w-]+)\][+-]? *([^\n]*)")
 def label(kind: str, title: str) -> str:
     """As Markdown: `**Warning: Retention**`."""
     kind = "" if kind in _UNNAMED else kind[:1].upper() + kind[1:]
-    text = ": ".join(dict.fromkeys(filter(None, [kind, title.strip(" *")])))
+    text = ": ".join(dict.fromkeys(filter(None, [kind, title.replace("**", "").strip(" *")])))
     return f"**{text}**" if text else ""
 
 

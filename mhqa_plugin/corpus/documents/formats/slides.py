@@ -1,7 +1,9 @@
 """PowerPoint's .pptx: each slide that is shown, and its notes."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from io import BytesIO
+from itertools import groupby
 from typing import Any
 
 import pptx
@@ -84,22 +86,47 @@ def _points(reference: Any) -> dict[int, str]:
     code, points = reference.findtext(".//{*}formatCode"), dict[int, str]()
     for point in reference.iter("{*}pt"):
         text = point.findtext("{*}v") or ""
-        is_number = code and "numCache" in point.getparent().tag
-        points.setdefault(int(point.get("idx")), shown(float(text), code) if is_number else text)
+        if code:
+            with suppress(ValueError):  # As for `#N/A`.
+                text = shown(float(text), point.get("formatCode", code))
+        points[int(point.get("idx"))] = text
     return points
 
 
-def _chart(chart: Any) -> Node:
+def _categories(series: Any) -> dict[int, str]:
+    """With those that they are grouped under, as in `2031 Q1`."""
+    given = next(series.iterchildren("{*}cat", "{*}xVal"), None)
+    levels = [] if given is None else given.findall(".//{*}lvl")
+    names, *outer = map(_points, levels or [given])
+    for groups in outer:
+        group = ""
+        for index in sorted(names):
+            group = groups.get(index, group)
+            names[index] = f"{group} {names[index]}"
+    return names
+
+
+def _chart(chart: Any) -> Iterator[Node]:
     """As a table, with a row for each category and a column for each series."""
-    series = list(chart.iter("{*}ser"))
-    columns = [_points(own.find("{*}val")) for own in series]
-    names = [node("th", "".join(v.text or "" for v in s.iterfind("{*}tx//{*}v"))) for s in series]
     title = "".join(text.text or "" for text in chart.iterfind("{*}chart/{*}title//{*}t"))
-    table = node("table", *[node("caption", title)] * bool(title), node("tr", node("th"), *names))
-    for index, category in _points(series[0].find("{*}cat") if series else None).items():
-        values = (node("td", column.get(index, "")) for column in columns)
-        table.add(node("tr", node("td", category), *values))
-    return table
+    # In a scatter chart, each series may have categories of its own.
+    for categories, run in groupby(chart.iter("{*}ser"), _categories):
+        series = list(run)
+        columns = [_points(next(s.iterchildren("{*}val", "{*}yVal"), None)) for s in series]
+        names = ("".join(v.text or "" for v in s.iterfind("{*}tx//{*}v")) for s in series)
+        header = node("tr", node("th"), *(node("th", name) for name in names))
+        table = node("table", *[node("caption", title)] * bool(title), header)
+        for index in categories or sorted(set().union(*columns)):
+            values = (node("td", column.get(index, "")) for column in columns)
+            table.add(node("tr", node("td", categories.get(index, "")), *values))
+        yield table
+
+
+def _unwrap_alternatives(slide: Any) -> None:
+    """python-pptx passes over a shape that is stored in two forms, as one with an equation is."""
+    for both in slide.element.findall(".//{*}spTree/{*}AlternateContent"):
+        for shape in both.findall("{*}Choice/{*}sp"):
+            both.addprevious(shape)
 
 
 def _role(shape: Any) -> Any:
@@ -128,7 +155,7 @@ def _shapes(shapes: list[Any], part: Any) -> Iterator[Node]:
         elif getattr(shape, "has_table", False):
             yield _table(shape.table, part)
         elif getattr(shape, "has_chart", False):
-            yield _chart(parsed_xml(shape.chart_part.blob))
+            yield from _chart(parsed_xml(shape.chart_part.blob))
         elif diagram := attribute(element.find(".//{*}relIds"), "dm"):  # SmartArt.
             data = part.related_part(diagram)
             yield _text(parsed_xml(data.blob), data, has_bullets=True)
@@ -141,6 +168,7 @@ def _slide(slide: Any, size: tuple[int, int]) -> Iterator[Node]:
         left, top, right, bottom = _box(shape)
         return right >= 0 and bottom >= 0 and left <= size[0] and top <= size[1]
 
+    _unwrap_alternatives(slide)
     titles = [shape for shape in slide.shapes if _role(shape) in _TITLES]
     rest = [shape for shape in slide.shapes if _role(shape) not in _TITLES and is_on_slide(shape)]
     yield from _shapes(titles, slide.part)

@@ -59,11 +59,15 @@ class _Tree:
 
     def _table(self, given: anydoc.Table) -> Node:
         table = node("table", role="presentation" if given.kind == "layout" else "table")
+        # One header row may be only anydoc's guess, also in a form. A true one is bold, but a
+        # table that holds tables or headings would be taken for layout without it.
+        inner = (b for slots in given.grid for slot in slots if slot.cell for b in slot.cell.blocks)
+        holds_more = any(block.table or block.level for block in inner)
+        is_sure = given.header_rows > 1 or (holds_more and len(given.grid[0]) > 2)
         for number, slots in enumerate(given.grid):
             table.add(row := node("tr"))
             for cell in (slot.cell for slot in slots if slot.cell):
-                # anydoc also guesses a header where two columns are names and their values.
-                tag = "th" if number < given.header_rows and len(slots) > 2 else "td"
+                tag = "th" if number < given.header_rows and is_sure else "td"
                 spans = {"colspan": str(cell.col_span), "rowspan": str(cell.row_span)}
                 row.add(node(tag, *map(self._block, cell.blocks), line=None, **spans))
         return table

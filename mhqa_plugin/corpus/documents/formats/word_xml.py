@@ -3,6 +3,7 @@
 anydoc reads hidden text, leaves out headers and footers, and marks no power, title or table header.
 """
 
+import re
 from collections.abc import Iterator
 from io import BytesIO
 from typing import Any
@@ -11,12 +12,17 @@ from zipfile import ZipFile
 from lxml import etree
 
 from mhqa_plugin.corpus.documents.formats.office import Package, attribute, is_on
-from mhqa_plugin.corpus.documents.markup.inline import CHECKED, UNCHECKED, power_sign
+from mhqa_plugin.corpus.documents.markup.inline import CHECKED, UNCHECKED, index_sign, power_sign
 
 # The text of a paragraph that stands between the body and its headers and footers.
 MARGINS = "\ue000margins"
 _WINGDINGS = {"FE": CHECKED, "FD": CHECKED, "78": CHECKED, "FC": "✓", "FB": "✗"}
 _WINGDINGS |= dict.fromkeys(("A8", "6F", "71"), UNCHECKED)
+# The Symbol font draws Greek letters and signs in the places of other characters.
+_SYMBOL = str.maketrans(
+    "abcdefghiklmnopqrstuwxyzDFGLPQSWX\xa3\xb3\xb4\xb8\xb9\xbb\xa5\xac\xae\xd6\xb7\xd2\xd3\xd4",
+    "αβχδεφγηικλμνοπθρστυωξψζΔΦΓΛΠΘΣΩΞ≤≥×÷≠≈∞←→√•®©™",
+)
 _MOST_ANCESTORS = 20
 
 
@@ -93,27 +99,59 @@ def _show_form_field(field: Any) -> None:
         field.getparent().remove(field)
 
 
+def _mark_position(run: Any, position: str) -> None:
+    """So that a raised or lowered number does not run into the one before it."""
+    text, before = run.find("{*}t"), run.getprevious()
+    if text is None or not text.text:
+        return
+    run.set("position", position)
+    if before is not None and before.get("position") != position:
+        base = before.findtext("{*}t") or ""
+        sign = power_sign(text.text) if position == "superscript" else index_sign(base)
+        text.text = sign + text.text
+
+
+def _in_symbol_font(text: str) -> str:
+    """Word may move its characters to the private range from F000."""
+    return re.sub("[\uf020-\uf0ff]", lambda sign: chr(ord(sign[0]) % 256), text).translate(_SYMBOL)
+
+
+def _show_signs(root: Any) -> None:
+    """Those that Word keeps as elements, or as other letters in a font of signs."""
+    for fonts in root.iterfind(".//{*}r/{*}rPr/{*}rFonts"):
+        if attribute(fonts, "ascii") == "Symbol":
+            for text in fonts.getparent().itersiblings("{*}t"):
+                text.text = _in_symbol_font(text.text or "")
+    for element in list(root.iter("{*}sym", "{*}noBreakHyphen")):
+        font, code = attribute(element, "font"), (attribute(element, "char") or "").upper()
+        if element.tag.endswith("noBreakHyphen"):
+            sign = "-"
+        elif font == "Symbol" and re.fullmatch("(?:F0|00)?[2-7A-F][0-9A-F]", code):
+            sign = _in_symbol_font(chr(int(code, 16)))
+        else:
+            sign = _WINGDINGS.get(code[-2:], "") if font == "Wingdings" else ""
+        if sign:
+            element.getparent().replace(element, _child(element.getparent(), "t", sign))
+
+
 def _edit(root: Any, styles: _Styles) -> None:
+    _show_signs(root)
+    for deleted in root.findall(".//{*}tr/{*}trPr/{*}del"):
+        row = deleted.getparent().getparent()
+        row.getparent().remove(row)
     for run in list(root.iter("{*}r")):
+        position = attribute(styles.of_run(run, "vertAlign"), "val")
         if is_on(styles.of_run(run, "vanish")):
             # A field's marks stay, since the rest of the field needs them.
             run[:] = run.findall("{*}fldChar") + run.findall("{*}instrText")
-        elif attribute(styles.of_run(run, "vertAlign"), "val") == "superscript":
-            before = run.getprevious()
-            goes_on = before is not None and before.get("raised")
-            if (text := run.find("{*}t")) is not None and text.text:
-                run.set("raised", "1")
-                text.text = ("" if goes_on or before is None else power_sign(text.text)) + text.text
+        elif position in ("superscript", "subscript"):
+            _mark_position(run, position)
     for row in (row for table in root.iter("{*}tbl") for row in styles.header_rows(table)):
         for run in row.iter("{*}r"):
             if (properties := run.find("{*}rPr")) is None:
                 run.insert(0, properties := _child(run, "rPr"))
             etree.strip_elements(properties, "{*}b")
             _child(properties, "b")
-    for symbol in list(root.iter("{*}sym")):
-        sign = _WINGDINGS.get((attribute(symbol, "char") or "")[-2:].upper())
-        if sign and attribute(symbol, "font") == "Wingdings":
-            symbol.getparent().replace(symbol, _child(symbol.getparent(), "t", sign))
     for field in list(root.iter("{*}ffData")):
         _show_form_field(field)
     for paragraph in list(root.iter("{*}p")):

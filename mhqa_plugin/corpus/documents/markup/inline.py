@@ -91,8 +91,14 @@ def power_sign(raised: str) -> str:
     return "" if _NO_POWER.fullmatch(raised.strip()) else "^"
 
 
+def index_sign(base: str) -> str:
+    """What stands before lowered text: `101_2`, but `H2O`."""
+    return "_" * base[-1:].isdigit()
+
+
 def superscript_sign(element: Element) -> str:
     """What keeps a power, or a footnote's mark, from running into the number before it."""
-    if element.find(".//a") is not None:
+    is_numerator = element.tail in ("/", "⁄")
+    if is_numerator or element.find(".//a") is not None:
         return " "
     return power_sign("".join(element.itertext()))

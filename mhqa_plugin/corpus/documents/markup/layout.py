@@ -6,7 +6,7 @@ from string import ascii_lowercase
 from typing import Any
 
 from mhqa_plugin.corpus.documents.blocks import Block, code, merged, prefixed
-from mhqa_plugin.corpus.documents.markup.inline import REPLACED, superscript_sign
+from mhqa_plugin.corpus.documents.markup.inline import REPLACED, index_sign, superscript_sign
 from mhqa_plugin.corpus.documents.markup.tree import BLOCKS, HEADINGS, Node
 from mhqa_plugin.corpus.documents.tables import Cell, grid, is_caption, table_blocks
 
@@ -140,6 +140,8 @@ class _Layout:
         else:
             if tag == "sup" and self._run.length and not self._run.gap:
                 self._run.add(superscript_sign(element), self.line, False)
+            elif tag == "sub" and self._run.length and not self._run.gap:
+                self._run.add(index_sign(self._run.parts[-1]), self.line, False)
             self._bold += tag in _BOLD
             self.children(element)
             self._bold -= tag in _BOLD
@@ -258,7 +260,12 @@ def _preformatted(element: Any) -> Iterator[tuple[str, int | None]]:
     """Each piece of its text, and its line if that is known."""
     yield "\n" if element.tag == "br" else element.text or "", element.line
     for child in element:
-        yield from _preformatted(child)
+        own = list(_preformatted(child))
+        yield from own
+        # Editors give each line an element of its own.
+        is_ended = "".join(text for text, _ in own).endswith("\n") or (child.tail or "")[:1] == "\n"
+        if child.tag in ("div", "p", "li") and not is_ended:
+            yield "\n", None
         yield child.tail or "", child.tail_line
 
 

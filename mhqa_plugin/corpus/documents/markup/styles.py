@@ -22,7 +22,9 @@ _HIDING = {
     "font-size": re.compile(r"0+(?:\.0+)?[a-z%]*"),
 }
 _INHERITED = ("visibility", "font-size")
-_MAY_HIDE = re.compile(r"none|hide|line-through|hidden|collapse|size\s*:\s*0", re.IGNORECASE)
+_MAY_MATTER = re.compile(
+    r"none|hide|line-through|hidden|collapse|size\s*:\s*0|super|font-weight|block", re.IGNORECASE
+)
 # We read as on a wide screen.
 _OTHER_MEDIA = re.compile(r"print|speech|max-|<|orientation|prefers|\bnot\b", re.IGNORECASE)
 
@@ -34,10 +36,8 @@ def _declarations(style: Any) -> Iterator[_Declaration]:
     import tinycss2
 
     for item in tinycss2.parse_blocks_contents(style):
-        if (
-            item.type == "declaration"
-            and (name := item.lower_name.removesuffix("-line")) in _HIDING
-        ):
+        name = item.lower_name.removesuffix("-line") if item.type == "declaration" else ""
+        if name in _HIDING or name in ("vertical-align", "font-weight"):
             value = tinycss2.serialize(part for part in item.value if part.type != "comment")
             yield name, value.strip().lower(), item.important
 
@@ -58,7 +58,7 @@ def _from_sheets(root: Node) -> dict[Node, list[_Declaration]]:
     sheets = [
         s.text or "" for s in root.iter("style") if not _OTHER_MEDIA.search(s.get("media", ""))
     ]
-    if not any(map(_MAY_HIDE.search, sheets)):
+    if not any(map(_MAY_MATTER.search, sheets)):
         return {}
     import cssselect2
 
@@ -76,15 +76,26 @@ def _from_sheets(root: Node) -> dict[Node, list[_Declaration]]:
     }
 
 
-def _hiding(element: Node, declarations: Iterable[_Declaration]) -> dict[str, bool]:
+def _values(element: Node, declarations: Iterable[_Declaration]) -> dict[str, str]:
+    style = element.get("style")
+    ranked = [*declarations, *(_declarations(style) if style else ())]
+    return {name: value for name, value, _ in sorted(ranked, key=lambda ranked: ranked[2])}
+
+
+def _hiding(element: Node, values: dict[str, str]) -> dict[str, bool]:
     """For each property that is set, whether it hides."""
     is_closed = element.tag == "dialog" and element.get("open") is None
     hides = {"display": is_closed or element.get("hidden", "until-found") != "until-found"}
-    style = element.get("style")
-    ranked = [*declarations, *(_declarations(style) if style else ())]
-    for name, value, _ in sorted(ranked, key=lambda declaration: declaration[2]):
-        hides[name] = bool(_HIDING[name].fullmatch(value))
-    return hides
+    return hides | {n: bool(_HIDING[n].fullmatch(values[n])) for n in values if n in _HIDING}
+
+
+def _tag_of_span(values: dict[str, str]) -> str:
+    """Some programs, such as Google Docs, write all of these as a `<span>` with a style."""
+    if values.get("display") == "block":
+        return "div"
+    if tag := {"super": "sup", "sub": "sub"}.get(values.get("vertical-align", "")):
+        return tag
+    return "b" if values.get("font-weight") in ("bold", "600", "700", "800", "900") else "span"
 
 
 def drop_unseen(root: Node) -> None:
@@ -98,16 +109,14 @@ def drop_unseen(root: Node) -> None:
         is_styled = element.attrib or element.tag == "dialog" or element in from_sheets
         # A page that hides its whole body shows it by script.
         if is_styled and element.tag not in ("html", "body"):
-            hides = _hiding(element, from_sheets.get(element, ()))
+            values = _values(element, from_sheets.get(element, ()))
+            hides = _hiding(element, values)
             if element.get("role") == "tabpanel" or element.get("id") in opened:
                 hides["display"] = hides["visibility"] = False
             if any(value for name, value in hides.items() if name not in _INHERITED):
-                is_struck_cell = element.tag in ("td", "th") and not hides["display"]
-                tag, attributes = element.tag, element.attrib
-                element.drop()
-                if is_struck_cell:
-                    element.tag, element.attrib = tag, attributes
-                return None
+                return element.drop() if hides["display"] else element.empty()
+            if element.tag == "span":
+                element.tag = _tag_of_span(values)
             inherited = {name for name in _INHERITED if hides.get(name, name in inherited)}
         if inherited:
             element.text = None

@@ -25,6 +25,7 @@ MAX_UNCLOSED = 20_000
 _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 # The parser would drop what follows these.
 _LAST_TAGS = re.compile(r"</(?:body|html)(\s*)>", re.IGNORECASE)
+_SOFT_HYPHEN = "\xad"
 _LINE_MARK = re.compile(r"mhqa-line (\d{1,9})")
 
 
@@ -47,6 +48,13 @@ class Node(Element):
 
     def content(self) -> str:
         return " ".join("".join(self.itertext()).split())
+
+    def empty(self) -> None:
+        """Drops it, but a table's cell keeps its place."""
+        tag, attributes = self.tag, self.attrib
+        self.drop()
+        if tag in ("td", "th"):
+            self.tag, self.attrib = tag, attributes
 
     def drop(self) -> None:
         """Its tail stays, and so do the line breaks by which that is counted."""
@@ -87,7 +95,7 @@ class _Builder:
     def _add(self, child: Node | None) -> None:
         parent = self._open[-1][0]
         if self._texts:
-            parent.add("".join(self._texts))
+            parent.add("".join(self._texts).replace(_SOFT_HYPHEN, ""))
             self._texts = []
         if child is not None:
             child.line = child.tail_line = None if self._is_marked else self.line

@@ -41,3 +41,15 @@ def test_every_word_is_cited_on_its_own_line(read):
         "|A |B\n\n|@\n|@\n|==="
     )
     assert_lines(source, read("a.adoc", source))
+
+
+@pytest.mark.parametrize(
+    ("source", "text"),
+    [
+        ("----\n////\n----\n\nAfter.", "////\n\nAfter."),
+        (":pier: East \\\n  Quay\n\nAt {pier}.", "At East Quay."),
+        ("++++\n<p>Ice.</p>\n++++", "Ice."),
+    ],
+)
+def test_slashes_in_code_long_attributes_and_html(read, source, text):
+    assert text_of(read("a.adoc", source)) == text

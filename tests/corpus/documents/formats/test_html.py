@@ -92,3 +92,39 @@ def test_every_word_is_cited_on_its_own_line(read, before):
         "<script>\nx\n</script>\n@\n<table>\n<tr>\n<td>@\n<td>@</table>\n<pre>\n@\n<b\n>x</b>\n@</pre>"
     )
     assert_lines(source, read("a.html", source))
+
+
+@pytest.mark.parametrize(
+    ("page", "text"),
+    [
+        ("<section><header><h2>Keel</h2></header>Lead.</section>", "Keel|Lead."),
+        ("<blockquote>Row.<footer>Ada</footer></blockquote>", "Row.|Ada"),
+        ("<aside class=sidebar><p class=sidebar-title>Tides</p>Two.</aside>", "Tides|Two."),
+        ("<style>.c{vertical-align:super}</style>10<span class=c>6</span>", "10^6"),
+        ("<span style='display:block'>4</span><span style='display:block'>5</span>", "4|5"),
+        ("101<sub>2</sub> H<sub>2</sub>O 1<sup>1</sup>/<sub>2</sub>", "101_2 H2O 1 1/2"),
+        ("<pre><div>go</div><div>stop</div></pre>", "go\nstop"),
+        ("har&shy;bour", "harbour"),
+        (
+            "<p>Oars<a href=#cmnt1>[a]</a></p><div><p><a href=#cmnt_ref1>[a]</a>No.</p></div>",
+            "Oars",
+        ),
+        (
+            "<ul class=inline-task-list><li class=checked>Oars<li>Flares</ul>",
+            "- ☒ Oars\n- ☐ Flares",
+        ),
+        (
+            "<table><tr><th>Hut<th>Key<th>Beds<tr><td>Den<td>B<td>2"
+            "<tr><td>Loft<td class=noprint>No<td>4</table>",
+            "Hut: Den; Key: B; Beds: 2|Hut: Loft; Beds: 4",
+        ),
+        (
+            "<style>.b{font-weight:700}</style><table><tr><td><span class=b>Hut</span>"
+            "<td><span class=b>Warden</span><tr><td>Den<td>Ada</table>",
+            "Hut: Den; Warden: Ada",
+        ),
+        (b"<meta charset=iso-8859-1><p>\x805</p>", "€5"),
+    ],
+)
+def test_pages_as_editors_and_wikis_export_them(read, page, text):
+    assert text_of(read("a.html", page)) == text.replace("|", "\n\n")

@@ -56,3 +56,31 @@ def test_a_notebook_gives_its_text_code_and_outputs_by_cell(read):
         == "Huts\n\nCount them.\n\nif a:\n    count()\n\ndone\n\nHut: Loft; Beds: 4"
     )
     assert passages[-1].citation("a")["record"] == place_of(passages, "count()") == 3
+
+
+def test_text_on_both_sides_of_an_attachment_is_read(read):
+    (rich := EmailMessage()).set_content("<p>Before.</p>", subtype="html")
+    rich.add_attachment(b"%PDF", maintype="application", subtype="pdf", filename="map.pdf")
+    rich.add_attachment("<p>After.</p>", subtype="html", disposition="inline")
+    (mail := message()).set_content("No.")
+    mail.make_alternative()
+    mail.attach(rich)
+    assert text_of(read("a.eml", mail.as_bytes())).endswith(
+        "org>\n\nBefore.\n\nAfter.\n\nAttachments: map.pdf"
+    )
+
+
+def test_a_forwarded_message_keeps_its_own_sender(read):
+    (inner := EmailMessage()).set_content("It is shut.")
+    inner["From"] = "ada@example.org"
+    (mail := message()).set_content("See below.")
+    mail.add_attachment(inner)
+    assert text_of(read("a.eml", mail.as_bytes())).endswith("From: ada@example.org\n\nIt is shut.")
+
+
+@pytest.mark.parametrize(
+    ("named", "used", "text"), [("iso-8859-1", "cp1252", "It is €5."), ("gb2312", "gbk", "碼頭")]
+)
+def test_an_encoding_is_taken_as_mail_programs_take_it(read, named, used, text):
+    data = f"Content-Type: text/plain; charset={named}\n\n{text}".encode(used)
+    assert text_of(read("a.eml", data)) == text

@@ -128,3 +128,25 @@ def test_a_snippet_is_included_at_its_line(read):
         others={"parts/b.inc": "Two.\n\nThree."},
     )
     assert [place_of(passages, word) for word in ("Two", "Three", "Last")] == [3, 3, 5]
+
+
+@pytest.mark.parametrize("name", ["a.md", "a.mdx"])
+def test_code_and_lists_that_are_indented_in_a_component(read, name):
+    content = ["Run:", "```jsx", "<Tabs>", "  <Oar />", "```", "- Row", "- Rest"]
+    inner = "".join(f"    {line}\n" for line in content)
+    passages = read(name, f'<Tabs>\n  <TabItem value="a">\n{inner}  </TabItem>\n</Tabs>\n\nDone.')
+    assert text_of(passages) == "Run:\n\n<Tabs>\n  <Oar />\n\n- Row\n- Rest\n\nDone."
+    assert place_of(passages, "Rest") == 9
+
+
+@pytest.mark.parametrize(
+    ("name", "source", "text"),
+    [
+        ("a.mdx", "<div style={{color: 'red'}}>Ice{' '}ahead.</div>", "Ice ahead."),
+        ("a.md", ":::tip[Mind the **ice**]\n:::", "Tip: Mind the ice"),
+        ("a.md", "Row.%%No.%% Rest.", "Row. Rest."),
+        ("a.md", "---\n---\nSet ${{ env.PIER }}.", "Set ${{ env.PIER }}."),
+    ],
+)
+def test_expressions_and_comments_within_a_line(read, name, source, text):
+    assert text_of(read(name, source)) == text

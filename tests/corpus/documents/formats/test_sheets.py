@@ -107,3 +107,61 @@ def test_a_far_cell_and_a_huge_merge_cost_nothing(read):
     book.active["XFD1000000"] = "Far"
     book.active.merged_cells.add("C3:XFC900000")
     assert texts(read("a.xlsx", saved(book))) == [*EXPECTED, "Far"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "last"),
+    [
+        ("Isle,0-17,18+|Skye,40,90|Mull,7,30", "Isle: Mull; 0-17: 7; 18+: 30"),
+        ("Ada,ada@example.org,Hull|Bo,bo@example.org,Rig", "Bo; bo@example.org; Rig"),
+        ("Boat,Flag,Flag|,red,blue|Auk,tan,grey", "Boat: Auk; Flag: tan; Flag: grey"),
+        ("Boat,Fee|Tern,4|Auk,5||Skua,waived|Gull,6", "Boat: Gull; Fee: 6"),
+        ("Boat,Pier,Fee|Tern,East,4|Auk,West,5||Skua,West,Free|Gull,East,6", "Boat: Gull"),
+        ("Who,,Dues,|Boat,Pier,Fee,Tax|Tern,East,4,1", "Who Boat: Tern; Who Pier: East; Dues Fee"),
+        (",Berths||Boat,Pier,Fee|Tern,East,4", "Boat: Tern; Pier: East; Fee: 4"),
+        (f"Boat,Pier,{'Why? ' * 60}|Tern,East,Calm", "Boat: Tern; Pier: East; Why?"),
+    ],
+    ids=[
+        "ranges",
+        "none",
+        "no tier",
+        "word for a value",
+        "known text",
+        "tiers",
+        "title",
+        "question",
+    ],
+)
+def test_the_header_is_told_from_the_data(read, rows, last):
+    assert texts(read("a.csv", rows.replace("|", "\n")))[-1].startswith(last)
+
+
+@pytest.mark.parametrize(
+    ("rows", "bold", "expected"),
+    [
+        (
+            "Boat,Pier,Fee|Tern,East,4|Auk,West,5||Total,Both,9|Paid,Both,2",
+            "A1 B1 C1 A5 B5 C5",
+            "Boat: Paid; Pier: Both; Fee: 2",
+        ),
+        (
+            "Berths,,Draft|Boat,Pier,Fee|Tern,East,4",
+            "A2 B2 C2",
+            "Boat: Tern; Pier: East; Fee: 4",
+        ),
+        ("Boat,Tern,Pier,East|Owner,Ada,Keel,Lead", "A1 C1 A2 C2", "Owner: Ada; Keel: Lead"),
+        ("Yard,,Bill|Quay,Number:,7", "A1 C1", "Quay; Number:; 7"),
+    ],
+    ids=["total", "line above", "form", "letterhead"],
+)
+def test_bold_type_tells_the_header_from_totals_and_forms(read, rows, bold, expected):
+    book = workbook([[text or None for text in row.split(",")] for row in rows.split("|")])
+    for name in bold.split():
+        book.active[name].font = Font(bold=True)
+    assert texts(read("a.xlsx", saved(book)))[-1] == expected
+
+
+def test_a_merged_header_does_not_make_the_first_row_a_header(read):
+    book = workbook([["Boat", "Owner"], ["Tern", "Ada", "Holm"], ["Auk", "Bo", "Lind"]])
+    book.active.merge_cells("B1:C1")
+    assert texts(read("a.xlsx", saved(book)))[0] == "Boat: Tern; Owner: Ada; Owner: Holm"

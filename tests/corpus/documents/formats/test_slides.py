@@ -1,5 +1,6 @@
 import pptx
-from pptx.chart.data import CategoryChartData
+from lxml import etree
+from pptx.chart.data import CategoryChartData, XyChartData
 from pptx.enum.chart import XL_CHART_TYPE
 from pptx.util import Cm
 
@@ -48,3 +49,30 @@ def test_a_chart_is_read_as_its_table(read):
     shapes = deck.slides.add_slide(deck.slide_layouts[6]).shapes
     shapes.add_chart(XL_CHART_TYPE.PIE, 0, 0, Cm(9), Cm(9), data)
     assert texts(read("a.pptx", saved(deck))) == ["May; Berths let: 50%", "June; Berths let: 75%"]
+
+
+def test_charts_with_grouped_categories_missing_values_and_points(read):
+    deck, grouped, points = pptx.Presentation(), CategoryChartData(), XyChartData()
+    shapes = deck.slides.add_slide(deck.slide_layouts[6]).shapes
+    for year in ("2030", "2031"):
+        grouped.add_category(year).add_sub_category("May")
+    grouped.add_series("Boats", (4, 5))
+    chart = shapes.add_chart(XL_CHART_TYPE.LINE, 0, 0, Cm(5), Cm(5), grouped).chart
+    chart._chartSpace.find(".//{*}val//{*}v").text = "#N/A"
+    points.add_series("Depth").add_data_point(3, 7)
+    shapes.add_chart(XL_CHART_TYPE.XY_SCATTER, 0, Cm(9), Cm(5), Cm(5), points)
+    assert texts(read("a.pptx", saved(deck))) == [
+        "2030 May; Boats: #N/A",
+        "2031 May; Boats: 5",
+        "3; Depth: 7",
+    ]
+
+
+def test_a_shape_that_is_stored_in_two_forms_is_read_once(read):
+    deck = pptx.Presentation()
+    slide = deck.slides.add_slide(deck.slide_layouts[6])
+    space = "{http://schemas.openxmlformats.org/markup-compatibility/2006}"
+    both = etree.SubElement(slide.element.find(".//{*}spTree"), f"{space}AlternateContent")
+    for form in ("Choice", "Fallback"):
+        etree.SubElement(both, space + form).append(box(slide, "Tides.", 1, 1).element)
+    assert texts(read("a.pptx", saved(deck))) == ["Tides."]

@@ -101,3 +101,24 @@ def test_a_row_that_repeats_on_each_page_is_a_header(read):
     table = word_table([["Boat", "Skipper"], ["Tern", "Ada"]])
     table = table.replace("<w:tr>", "<w:tr><w:trPr><w:tblHeader/></w:trPr>", 1)
     assert texts(read("a.docx", docx(table))) == ["Boat: Tern; Skipper: Ada"]
+
+
+@pytest.mark.parametrize(
+    ("inner", "text"),
+    [
+        (run("10") + "<w:r><w:noBreakHyphen/></w:r>" + run("20"), "10-20"),
+        ('<w:r><w:sym w:font="Symbol" w:char="F0B3"/></w:r>' + run("5"), "≥5"),
+        (run("5 ") + run("m", '<w:rFonts w:ascii="Symbol"/>') + run("g"), "5 μg"),
+        (run("101") + run("2", '<w:vertAlign w:val="subscript"/>'), "101_2"),
+    ],
+)
+def test_signs_that_word_does_not_keep_as_text(read, inner, text):
+    assert text_of(read("a.docx", docx(paragraph(inner)))) == text
+
+
+def test_a_form_has_no_header_and_a_deleted_row_is_gone(read):
+    rows = [["No"] * 4, ["Boat:", "Tern", "Pier:", "East"], ["Keel:", "Lead", "Mast:", "Pine"]]
+    table = word_table(rows).replace("<w:tr>", "<w:tr><w:trPr><w:del/></w:trPr>", 1)
+    assert (
+        text_of(read("a.docx", docx(table))) == "Boat: Tern; Pier: East\n\nKeel: Lead; Mast: Pine"
+    )

@@ -79,9 +79,12 @@ def _has_marker(line: Line) -> bool:
     return len(line.words) > 1 and bool(MARKER.fullmatch(line.words[0].text))
 
 
+def _share_column(line: Line, other: Line) -> bool:
+    return line.page == other.page and other.left < line.right and line.left < other.right
+
+
 def _is_below(line: Line, following: Line) -> bool:
-    is_in_column = following.left < line.right and line.left < following.right
-    return line.page == following.page and following.base > line.base and is_in_column
+    return following.base > line.base and _share_column(line, following)
 
 
 def _goes_on(lines: Sequence[Line], number: int, typeset: _Typeset) -> bool:
@@ -93,22 +96,15 @@ def _goes_on(lines: Sequence[Line], number: int, typeset: _Typeset) -> bool:
         return False
     if typeset.is_code(line) and typeset.is_code(following):
         return _is_below(line, following) and step < 3 * typeset.leading
-    if typeset.is_code(following) and (
-        stops or step > 1.15 * typeset.leading or following.left > line.left + 1
-    ):
+    is_set_off = stops or step > 1.15 * typeset.leading or following.left > line.left + 1
+    if typeset.is_code(following) and is_set_off:
         return False
     around = lines[max(number - _AROUND, 0) : number + _AROUND + 1]
-    column = [
-        x
-        for x in around
-        if x.page == line.page
-        and x.left < line.right
-        and line.left < x.right
-        and x.size == line.size
-    ]
+    column = [x for x in around if _share_column(line, x) and x.size == line.size]
     room = max([line.right, *(x.right for x in column)]) - line.right
     opening = following.words[0]
     is_full = room < opening.right - opening.left + 0.6 * line.size
+    ends_bold = line.is_bold and not following.is_bold
     dangles = bool(_DANGLING.search(line.text[-10:]))
     if _has_marker(following):
         is_spaced = following.words[1].left - opening.right > 0.45 * following.size
@@ -117,12 +113,10 @@ def _goes_on(lines: Sequence[Line], number: int, typeset: _Typeset) -> bool:
     if _is_below(line, following) and step > 1.25 * typeset.leading:
         return is_lower and not stops and is_full and step < 2.6
     if (is_lower or dangles) and not stops:
-        return is_full or not (typeset.is_code(line) or (line.is_bold and not following.is_bold))
+        return is_full or not (typeset.is_code(line) or ends_bold)
     if line.size > _HEADING * typeset.size:
         return _is_below(line, following) and not stops
-    if (line.is_bold and not following.is_bold) or (
-        _FIELD.match(line.text) and _FIELD.match(following.text)
-    ):
+    if ends_bold or (_FIELD.match(line.text) and _FIELD.match(following.text)):
         return False
     if not _is_below(line, following):
         return is_full and not stops and len(line.words) > 3 and not following.is_bold
@@ -162,13 +156,8 @@ def _paragraphs(lines: Sequence[Line], typeset: _Typeset) -> Iterator[Block]:
     runs, unfinished = list[list[Line]](), None
     for run in ([lines[number] for number in own] for own in numbers):
         is_body = abs(run[0].size - typeset.size) < 0.05 * typeset.size
-        if (
-            is_body
-            and unfinished
-            and run[0].text[0].islower()
-            and not _has_marker(run[0])
-            and not _is_below(unfinished[-1], run[0])
-        ):
+        resumes = is_body and run[0].text[0].islower() and not _has_marker(run[0])
+        if resumes and unfinished and not _is_below(unfinished[-1], run[0]):
             unfinished += run
         else:
             runs.append(run)
@@ -207,9 +196,8 @@ def _continued(tables: list[Table]) -> Iterator[Table]:
     """A table goes on over a page's end, with or without its header."""
 
     def are_apart(first: Table, second: Table) -> bool:
-        return first.lines[-1].page == second.lines[0].page or len(first.rows[0]) != len(
-            second.rows[0]
-        )
+        share_page = first.lines[-1].page == second.lines[0].page
+        return share_page or len(first.rows[0]) != len(second.rows[0])
 
     def texts(row: list[CellLines]) -> list[list[str]]:
         return [[line.text for line in cell] for cell in row]

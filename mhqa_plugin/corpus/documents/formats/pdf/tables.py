@@ -116,11 +116,8 @@ def ruled_tables(words: list[Word], rules: list[Box], page: int) -> Iterator[Tab
         }
         is_grid = min(len({place[axis] for place in cells}) for axis in (0, 1)) > 1
         is_full = len(cells) > 0.25 * len(set(origins.values()))
-        if (
-            is_grid
-            and is_full
-            and all(sum(len(w.text) for w in ws) < _LONGEST_CELL for ws in own.values())
-        ):
+        lengths = (sum(len(word.text) for word in inside) for inside in own.values())
+        if is_grid and is_full and max(lengths) < _LONGEST_CELL:
             taken.update(id(word) for inside in own.values() for word in inside)
             grid = (
                 [cells.get(origins[row, n], []) for n in range(len(xs) - 1)]
@@ -208,19 +205,23 @@ def _starts_row(
     return list(map(any, zip(is_ruled, is_wide, opens, has_number, strict=True)))
 
 
+def _has_tiers(rows: Sequence[list[Line]], columns: list[list[float]]) -> bool:
+    """Whether the first line names groups of columns, and the second each column."""
+    if len(rows) < 3:
+        return False
+    upper, lower, first_edge = rows[0], rows[1], columns[0][1]
+    names = lower[1:] if len(lower) == len(columns) else lower
+    has_no_corner = upper[0].left > first_edge
+    is_sparse = len(upper) < len(columns) - has_no_corner and upper[-1].left > first_edge
+    # Four digits may be a year.
+    has_amounts = any(_NUMBER.fullmatch(name.text) and len(name.text) != 4 for name in names)
+    is_apart = lower[0].base - upper[0].base > upper[0].size
+    return is_sparse and is_apart and len(names) == len(columns) - 1 and not has_amounts
+
+
 def spaced_table(rows: Sequence[list[Line]], rules: list[Box]) -> Table:
     columns = columns_of(rows)
-    second = rows[1][len(rows[1]) == len(columns) :]
-    has_tiers = (
-        len(rows) > 2
-        and len(rows[0]) < len(columns) - (rows[0][0].left > columns[0][1])
-        and (
-            len(second) == len(columns) - 1
-            and not any(_NUMBER.fullmatch(x.text) and len(x.text) != 4 for x in second)
-        )
-        and rows[0][-1].left > columns[0][1]
-        and rows[1][0].base - rows[0][0].base > rows[0][0].size
-    )
+    has_tiers = _has_tiers(rows, columns)
     table = [_cells(rows[0], columns, has_tiers)]
     for number, (row, starts) in enumerate(
         zip(rows[1:], _starts_row(rows, columns, rules), strict=True)
