@@ -76,7 +76,7 @@ setup(
         "mhqa_plugin.commands": ["help.txt"],
         "mhqa_plugin.selection": ["weights/*.json"],
         "mhqa_plugin.dataset_readers.pruning": ["weights/*.json"],
-        "mhqa_plugin.retrieval": ["weights/*.json"],
+        "mhqa_plugin.retrieval": ["weights/*.json", "models/**/*"],
     },
     include_package_data=False,
     cmdclass={"build_py": BuildWithTemplates},

@@ -8,7 +8,7 @@ import argparse
 import time
 from collections import defaultdict
 from dataclasses import replace
-from itertools import islice
+from itertools import accumulate, islice
 from pathlib import Path
 from statistics import fmean, median
 from tempfile import TemporaryDirectory
@@ -17,26 +17,38 @@ from typing import Any
 from allennlp.common import Params
 
 from benchmarks import common
+from mhqa_plugin.corpus.citation import Retrieved
 from mhqa_plugin.corpus.files import file_values
 from mhqa_plugin.corpus.index.corpora import update_index
 from mhqa_plugin.corpus.text import words
 from mhqa_plugin.records import Question, read_questions
 from mhqa_plugin.records.reading import read_entries, without_errors
-from mhqa_plugin.retrieval import Retriever
+from mhqa_plugin.retrieval import HybridRetriever, Retriever
 from mhqa_plugin.retrieval.scorer import write_pooled
 from mhqa_plugin.scoring.selection import RETRIEVAL_DEPTHS, score_retrieval
 
+# A passage counts only if it ends within so many characters for each place that is counted.
+CHARACTERS_A_PASSAGE = 1000
+
 
 def quotes_found(question: Question, record: dict[str, Any]) -> dict[str, float]:
-    def rank(evidence: dict[str, str]) -> float:
-        quote = " ".join(words(evidence["quote"]))
-        for place, passage in enumerate(question.retrieved or ()):
-            if passage["source"] == evidence["file"] and quote in " ".join(words(passage["text"])):
-                return place
-        return float("inf")
+    """Whether all the quotes are among the first passages, under the record's number of hops."""
 
-    last = max(map(rank, record["evidence"]))
-    return {f"{record.get('kind', '')} all_at_{k}": float(last < k) for k in RETRIEVAL_DEPTHS}
+    def has(passages: list[Retrieved], evidence: dict[str, str]) -> bool:
+        quote = " ".join(words(evidence["quote"]))
+        own = (p for p in passages if evidence["file"] in (p["source"], *p["copies"]))
+        return any(quote in " ".join(words(passage["text"])) for passage in own)
+
+    form, found = record.get("form") or record.get("kind", ""), {}
+    group = "chains" if form in ("two_hop", "three_hop") else "others"
+    for depth in RETRIEVAL_DEPTHS:
+        first = (question.retrieved or ())[:depth]
+        ends = accumulate(len(passage["text"]) for passage in first)
+        first = [
+            p for p, end in zip(first, ends, strict=True) if end <= depth * CHARACTERS_A_PASSAGE
+        ]
+        found[f"{group} all_at_{depth}"] = float(all(has(first, e) for e in record["evidence"]))
+    return found
 
 
 def by_text(question: Question) -> Question:
@@ -54,7 +66,7 @@ def main() -> None:
     parser.add_argument("--records", type=int, help="ask only so many questions")
     parser.add_argument("--skip", type=int, default=0, help="start after so many")
     parser.add_argument("--no-titles", action="store_true")
-    parser.add_argument("--retrievers", nargs="+", default=["bm25", "breadth_first"])
+    parser.add_argument("--retrievers", nargs="+", default=["bm25", "breadth_first", "hybrid"])
     parser.add_argument("--reranker", help="also try breadth_first with this cross-encoder")
     args = parser.parse_args()
     questions = list(without_errors(read_entries(args.data, needs_context=False)))
@@ -64,7 +76,10 @@ def main() -> None:
     with TemporaryDirectory() as folder:
         pooled = [*questions[: args.pool], *read_questions(args.pool_also)]
         corpus = args.corpus or [write_pooled(pooled, Path(folder, "p.jsonl"), not args.no_titles)]
-        print(update_index(corpus, index := Path(folder, "index")).summary())
+        embedding = (
+            HybridRetriever([], vectors=True).embedding if "hybrid" in args.retrievers else None
+        )
+        print(update_index(corpus, index := Path(folder, "index"), embedding=embedding).summary())
         for name in [*args.retrievers, *systems]:
             settings = Params({"corpus": str(index), **systems.get(name, {"type": name})})
             retriever, figures, times = Retriever.from_params(settings), defaultdict(list), []
@@ -75,7 +90,7 @@ def main() -> None:
                 scores = quotes_found(filled, record) if record.get("evidence") else {}
                 for key, value in (scores or score_retrieval(filled)).items():
                     figures[key.removeprefix("retrieval_")].append(value)
-            said = (f"{key} {100 * fmean(values):.1f}" for key, values in figures.items())
+            said = (f"{key} {100 * fmean(values):.1f}" for key, values in sorted(figures.items()))
             print(f"{name}: {', '.join(said)}; {1000 * median(times):.0f} ms")
 
 

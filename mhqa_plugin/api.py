@@ -49,7 +49,7 @@ class Answerer:
     def over(self, corpus: Corpus, retriever: str | None = None, **options: Any) -> Asker:
         """`corpus` is an index, or folders and files. `options` are the retriever's.
 
-        The retriever is by default the model's own, or else `breadth_first`.
+        The retriever is by default the model's own, or else `hybrid`.
         """
         return Asker(self.predictor, self.predictor.reader.over(corpus, retriever, **options))
 

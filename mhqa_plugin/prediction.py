@@ -107,6 +107,24 @@ class Trace(Explanation):
     scores: ScoreParts
 
 
+class Step(TypedDict):
+    """One hop on the way to an answer."""
+
+    question: str
+    answer: str
+    evidence: list[Citation]
+    # The part of the first question that this answer stands for.
+    words: str | None
+
+
+class Alternative(TypedDict):
+    """What another source says."""
+
+    answer: str
+    confidence: float
+    evidence: list[Citation]
+
+
 _Reasoning = TypeVar("_Reasoning", Decision, Trace)
 
 
@@ -136,6 +154,8 @@ class _Line(TypedDict, Generic[_Reasoning]):
     # Over a corpus. Paragraphs' indices then count in `retrieved`.
     retrieved: NotRequired[list[Retrieved]]
     evidence: NotRequired[list[Citation]]
+    steps: NotRequired[list[Step]]
+    alternatives: NotRequired[list[Alternative]]
     # From a model that chooses among candidates.
     candidates: NotRequired[dict[str, float]]
 

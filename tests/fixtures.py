@@ -18,9 +18,12 @@ from allennlp.common.plugins import import_plugins
 from filelock import FileLock
 from huggingface_hub import constants
 
+from mhqa_plugin.retrieval import encoders
 from mhqa_plugin.storage import location
 from mhqa_plugin.storage.checksums import sha256_of_files
+from mhqa_plugin.storage.weights import PinnedCheckpoint
 from tests import helpers
+from tests.retrieval import stand_ins
 
 import_plugins()
 # Or each full collection walks the million objects that the imports left.
@@ -235,3 +238,14 @@ def shrink(checkpoint, squad_data, squad_archive, selector_archive, stand_in_spa
         return config
 
     return shrunk
+
+
+@pytest.fixture
+def search_models(made_once, cache, monkeypatch):
+    """Tiny ones for hybrid search. Without them, tests are offline, and it searches by words."""
+    folder = made_once("search", stand_ins.write_tiny_models)
+    own_copy = PinnedCheckpoint.of_folder(folder / "embedder").own_copy
+    own_copy.parent.mkdir(parents=True)
+    shutil.copy(folder / "public.safetensors", own_copy)
+    monkeypatch.setattr(encoders, "MODELS", folder)
+    return folder

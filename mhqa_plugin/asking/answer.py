@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from mhqa_plugin.corpus.citation import Citation, Retrieved
-from mhqa_plugin.prediction import PredictionLine, Span, Trace, place_of
+from mhqa_plugin.prediction import Alternative, PredictionLine, Span, Step, Trace, place_of
 from mhqa_plugin.records.question import Name, Question
 from mhqa_plugin.records.retrieved import cited
 
@@ -48,6 +48,9 @@ class Answer:
     best_guess: str = ""
     # Over a corpus: the passages, best first. They are the paragraphs that excerpts count in.
     retrieved: list[Retrieved] = field(default_factory=list, repr=False)
+    # Over a corpus: the hops, and what other sources say. As `allennlp predict` writes them.
+    steps: list[Step] = field(default_factory=list, repr=False)
+    alternatives: list[Alternative] = field(default_factory=list, repr=False)
 
 
 def as_answer(question: Question, prediction: PredictionLine) -> Answer:
@@ -86,4 +89,6 @@ def as_answer(question: Question, prediction: PredictionLine) -> Answer:
         title_span=title_span,
         best_guess=prediction.get("best_guess", prediction["answer"]),
         retrieved=prediction.get("retrieved", []),
+        steps=prediction.get("steps", []),
+        alternatives=prediction.get("alternatives", []),
     )

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from itertools import starmap
 
 from mhqa_plugin.asking.answer import Answer, as_answer
+from mhqa_plugin.corpus.index.scope import WHOLE, Scope, Where, Within
 from mhqa_plugin.dataset_readers import QuestionReader
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.prediction import Answered
@@ -16,21 +17,24 @@ class Asker:
     def __init__(self, predictor: QuestionPredictor, reader: QuestionReader) -> None:
         assert reader.retriever is not None
         self.predictor, self.reader, self.retriever = predictor, reader, reader.retriever
-        self.refresh()
+        self.retriever.index  # noqa: B018  (so that a bad corpus fails now)
 
     def refresh(self) -> None:
         """Takes in what has changed in the files or the index."""
         self.retriever.reopen()
 
-    def ask(self, question: str) -> Answer:
-        return self.ask_batch([question])[0]
+    def ask(self, question: str, within: Within = None, where: Where = None) -> Answer:
+        """`within` has patterns of files, and `where` says what their fields must be."""
+        return self.ask_batch([question], within, where)[0]
 
-    def ask_batch(self, questions: Iterable[str]) -> list[Answer]:
+    def ask_batch(
+        self, questions: Iterable[str], within: Within = None, where: Where = None
+    ) -> list[Answer]:
         if isinstance(questions, str):
             raise InputError("ask_batch takes a list of questions. For one, call ask.")
-        return list(starmap(as_answer, self.outcomes(questions)))
+        return list(starmap(as_answer, self.outcomes(questions, Scope.of(within, where))))
 
-    def outcomes(self, questions: Iterable[str]) -> list[Answered]:
+    def outcomes(self, questions: Iterable[str], scope: Scope = WHOLE) -> list[Answered]:
         """Each question over its passages, with what `allennlp predict` writes for it."""
-        parsed = self.reader.parse({"question": text} for text in questions)
+        parsed = self.reader.limited_to(scope).parse({"question": text} for text in questions)
         return list(zip(parsed, self.predictor.predict_questions(parsed), strict=True))

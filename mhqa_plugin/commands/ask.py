@@ -8,10 +8,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from difflib import get_close_matches
 
-from mhqa_plugin.api import Answerer, Asker
-from mhqa_plugin.commands.common import add_ignore_options, ignore_options
+from mhqa_plugin.api import Asker
+from mhqa_plugin.commands.common import add_ignore_options, add_scope_options, ignore_options
 from mhqa_plugin.commands.loading import add_model_options, load_predictor
 from mhqa_plugin.corpus.documents.listing import require_sources
+from mhqa_plugin.corpus.index.scope import Scope
 from mhqa_plugin.corpus.text import printable
 from mhqa_plugin.errors import InputError, RecordError
 from mhqa_plugin.explain.cited_answer import cited_answer
@@ -31,15 +32,18 @@ def configure(parser: ArgumentParser) -> None:
 
 def add_asking_options(parser: ArgumentParser) -> None:
     parser.add_argument("--model", dest="archive", default=DEFAULT, help=f"by default, {DEFAULT}")
-    parser.add_argument("--retriever", help="breadth_first, bm25 or yours; by default the model's")
-    parser.add_argument("--reranker", help="a cross-encoder, for questions in other words")
+    parser.add_argument("--retriever", help="hybrid, breadth_first, bm25 or one of your own")
+    parser.add_argument("--reranker", help="a cross-encoder, for `breadth_first`")
     add_ignore_options(parser)
+    add_scope_options(parser)
     add_model_options(parser)
 
 
 def asker_over(sources: list[str], args: Namespace) -> Asker:
     options = ignore_options(args) | ({"reranker": args.reranker} if args.reranker else {})
-    return Answerer(load_predictor(args)).over(sources, args.retriever, **options)
+    scope, predictor = Scope.of(args.within, args.where), load_predictor(args)
+    reader = predictor.reader.over(sources, args.retriever, **options)
+    return Asker(predictor, reader.limited_to(scope))
 
 
 def _typed_questions() -> Iterator[str]:

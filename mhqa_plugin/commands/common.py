@@ -5,7 +5,7 @@ import os
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import wraps
+from functools import partial, wraps
 from typing import Any
 
 from mhqa_plugin.commands.outputs import guard_outputs
@@ -69,6 +69,12 @@ def add_ignore_options(parser: ArgumentParser) -> None:
     )
 
 
+def add_scope_options(parser: ArgumentParser) -> None:
+    add = partial(parser.add_argument, action="append")
+    add("--within", metavar="GLOB", help="search only the files that match one such pattern")
+    add("--where", metavar="KEY=VALUE", help="search only where this field is so; also KEY!=VALUE")
+
+
 def ignore_options(args: Namespace) -> dict[str, Any]:
     """Only those that were given, since a user's own retriever may take neither."""
     given = {"exclude": args.exclude} if args.exclude else {}
@@ -100,7 +106,7 @@ class BadRecords:
         if self._cut:
             logger.warning(
                 '%d records are marked "truncated": part of the question or the text was not read.'
-                " See max_windows in docs/configuration.md.",
+                " See --no-pruning, and max_windows in docs/configuration.md.",
                 self._cut,
             )
         if self.count and not self.answered:  # Raised while the old output file is still whole.

@@ -16,10 +16,11 @@ from allennlp.data import DatasetReader
 from allennlp.models.archival import Archive
 
 from mhqa_plugin.api import predictor_of
-from mhqa_plugin.commands.common import add_ignore_options, ignore_options
+from mhqa_plugin.commands.common import add_ignore_options, add_scope_options, ignore_options
 from mhqa_plugin.commands.init import templates
 from mhqa_plugin.commands.outputs import guard_outputs
 from mhqa_plugin.corpus.documents.listing import require_sources
+from mhqa_plugin.corpus.index.scope import Scope
 from mhqa_plugin.dataset_readers import QuestionReader
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.modules.device import chosen_device
@@ -77,6 +78,7 @@ def add_switches(parser: ArgumentParser, corpus: bool = False) -> None:
         summary = "a folder, file or index to retrieve from, in place of a record's paragraphs"
         parser.add_argument("--corpus", action="append", help=summary)
         add_ignore_options(parser)
+        add_scope_options(parser)
 
 
 def add_model_options(parser: ArgumentParser, corpus: bool = False) -> None:
@@ -108,11 +110,15 @@ def load_model(model: StoredModel, args: Namespace, overrides: Config | None = N
         prune=not args.no_pruning,
     )
     archive = model.load(options)
-    if not (hasattr(args, "corpus") and (args.corpus or ignore_options(args))):
+    if not hasattr(args, "corpus"):
+        return archive
+    has_corpus, scope = args.corpus or ignore_options(args), Scope.of(args.within, args.where)
+    if not (has_corpus or any(scope)):
         return archive
     if not isinstance(reader := archive.validation_dataset_reader, QuestionReader):
         raise InputError("Only mhqa-plugin's models can search a corpus.")
-    over = reader.over(args.corpus, **ignore_options(args))
+    over = reader.over(args.corpus, **ignore_options(args)) if has_corpus else reader
+    over = over.limited_to(scope)
     own = archive.dataset_reader.searching(over.retriever)
     return archive._replace(dataset_reader=own, validation_dataset_reader=over)
 

@@ -26,12 +26,25 @@ class Citation(TypedDict):
     fields: dict[str, Any]
 
 
+class Hop(TypedDict):
+    """A name that was read on the way, in the place of these words of the question."""
+
+    words: str
+    answer: str
+    # The passage that gave it, and where it stands there.
+    source: str
+    number: int
+    start: int
+
+
 class Route(TypedDict):
-    # "search", "named", "name", "hyperlink", "backlink" or "second_search".
+    # "search", "asked_again", "named", "name", "hyperlink", "backlink" or "second_search".
     by: str
     # The title of the passage that led here or, if it has none, its file. None for the question.
     after: str | None
     words: str
+    # If it was found by asking again.
+    hops: NotRequired[list[Hop]]
 
 
 class Retrieved(Citation):
@@ -40,6 +53,8 @@ class Retrieved(Citation):
     # That it is part of the evidence.
     chance: float
     reached: Route
+    # Set if its document is superseded or a draft, and a current one may answer in its place.
+    outdated: NotRequired[bool]
     # Pairs of an offset in `text` and the line, page, slide or record that starts there.
     places: list[list[int]]
     # The start and end in `text` of each "list", piece of "code" and table's "row".

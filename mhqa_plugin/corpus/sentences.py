@@ -51,6 +51,7 @@ _VOWELS = frozenset("aeiouyAEIOUY")
 _NEAR = 40
 # A longer sentence is split at a semicolon, a comma or a space.
 _LONGEST = 1000
+_WINDOW = 20_000
 
 
 def layout_ends(text: str) -> Iterator[int]:
@@ -197,7 +198,12 @@ def sentence_ends(text: str) -> tuple[int, ...]:
     """White space between two sentences goes to the second."""
     plain, cuts = plain_spaces(text), {0, *layout_ends(text)}
     for start, end in pairwise(sorted(cuts)):
-        cuts.update(start + place for place in _ends_in(plain[start:end]))
+        while start < end:
+            # sentencex's time grows with the square of the length.
+            stop = min(start + _WINDOW, end)
+            found = [start + place for place in _ends_in(plain[start:stop])]
+            cuts.update(found)
+            start = found[-1] if stop < end and found and found[-1] > stop - _WINDOW // 2 else stop
     for start, end in pairwise(sorted(cuts)):
         cuts.update(_cuts_of_long_sentence(plain, start, end))
     # What has no word, such as a rule or a lone marker, goes with the sentence after it.

@@ -94,7 +94,7 @@ class Annotator:
     ) -> tuple[Sentence, list[Document]]:
         """The question and the paragraphs in `read`. `names` are entities wherever they occur."""
         matcher = NameMatcher(names)
-        (asked,) = self._sentences([question.text], matcher, leading_space=False)
+        (asked,) = self._sentences([question.wording], matcher, leading_space=False)
         documents = []
         for index in read:
             paragraph = question.paragraphs[index]

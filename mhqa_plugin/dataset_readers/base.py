@@ -10,6 +10,7 @@ from typing import Any, Literal, Self
 from allennlp.data import DatasetReader, Instance
 from more_itertools import chunked
 
+from mhqa_plugin.corpus.index.scope import Scope
 from mhqa_plugin.dataset_readers.tokenizer import OffsetTokenizer
 from mhqa_plugin.errors import InputError, RecordError
 from mhqa_plugin.records import Question, read_entries
@@ -81,6 +82,14 @@ class QuestionReader(DatasetReader):
         reader = copy(self)
         reader.retriever = retriever
         return reader
+
+    def limited_to(self, scope: Scope) -> Self:
+        """A copy that searches only part of its corpus."""
+        if not any(scope):
+            return self
+        if not (self.retriever and self.has_corpus):
+            raise InputError("`within` and `where` are for a corpus, and not for given paragraphs.")
+        return self.searching(self.retriever.limited_to(scope))
 
     @property
     def has_corpus(self) -> bool:

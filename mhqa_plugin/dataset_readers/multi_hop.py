@@ -23,9 +23,11 @@ from mhqa_plugin.graphs import GraphBuilder, LinkGraphBuilder
 from mhqa_plugin.graphs.cues import cue_arrays
 from mhqa_plugin.records import Question
 from mhqa_plugin.selection import BeamSelector, ParagraphSelector, Selection
-from mhqa_plugin.selection.selector import UNKNOWN_FIT
+from mhqa_plugin.selection.selector import UNKNOWN_FIT, distinct_paragraphs
 
 _PROBABILITY_OF_MISSED = 0.2
+# Text up to this length is read whole. It is not even tokenized if it has far more characters.
+WHOLE_TOKENS, _CHARACTERS_A_TOKEN = 200, 12
 
 
 @DatasetReader.register("multi_hop")
@@ -76,6 +78,8 @@ class MultiHopReader(HotpotReader):
         self._option_cues = option_cues
 
     def prepare(self, question: Question, selection: Selection, training: bool = False) -> Example:
+        if not training and (whole := self._of_short_text(question, selection)):
+            return super().prepare(question, whole, training)
         if self._keep_sentences and not training:
             selection = without_unlikely(selection, self._keep_chance)
         places = question.labels.places if training and question.labels else ()
@@ -84,9 +88,10 @@ class MultiHopReader(HotpotReader):
         example, most = super().prepare(question, selection, training), self._keep_sentences
         if training:
             most = Random(f"pruning {question.id}").choice(self._training_keep_sentences)
-        if not most:
-            return example
         assert isinstance(example, SpanExample)
+        is_short = sum(document.num_tokens for document in example.documents) <= WHOLE_TOKENS
+        if not most or (is_short and not training):
+            return example
         asked, documents = example.asked, example.documents
         probs = selection.probability_by_paragraph()
         is_usual = training or are_articles(question, documents)
@@ -96,7 +101,26 @@ class MultiHopReader(HotpotReader):
         else:  # Other text seldom opens with what matters, so it keeps more.
             kept = pruned(asked, documents, probs, most if is_usual else 2 * most)
         saved = sum(d.num_tokens for d in example.documents) - sum(d.num_tokens for d in kept)
-        return replace(example, documents=kept, num_tokens=example.num_tokens - saved)
+        truncated = example.truncated or (saved > 0 and not training)
+        return replace(
+            example, documents=kept, num_tokens=example.num_tokens - saved, truncated=truncated
+        )
+
+    def _of_short_text(self, question: Question, selection: Selection) -> Selection | None:
+        """All the given paragraphs, in one window, if they are short and some would go unread."""
+        texts = [paragraph.text for paragraph in question.paragraphs]
+        is_open = question.retrieved is not None or self.selector.uses_labels
+        if is_open or sum(map(len, texts)) > _CHARACTERS_A_TOKEN * WHOLE_TOKENS:
+            return None
+        if sum(len(pieces.ids) for pieces in self.tokenizer.tokenize(texts)) > WHOLE_TOKENS:
+            return None
+        probs = selection.probability_by_paragraph()
+        read = tuple(dict.fromkeys([*selection.ranking, *distinct_paragraphs(question)]))
+        least = max(self._keep_chance, _PROBABILITY_OF_MISSED)
+        if all(probs.get(index, 0) >= least for index in read):
+            return selection
+        raised = tuple(max(probs.get(index, 0), least) for index in read)
+        return Selection(read, len(read), len(read), raised, selection.fit)
 
     def instance(self, example: Any, shuffler: Random | None = None) -> Instance:
         selection, documents = example.selection, example.documents
@@ -112,6 +136,7 @@ class MultiHopReader(HotpotReader):
             answerable=passage.answerable(),
             token_to_run=np.array(passage.token_to_run),
             **self._selection_arrays(selection, [document.paragraph for document in documents]),
+            outdated=np.array([example.question.is_outdated(d.paragraph) for d in documents], bool),
             **(cue_arrays(passage.nodes, self._option_cues) if self._cues else {}),
         )
         labels = chain_labels(example.question, passage)

@@ -24,6 +24,7 @@ from mhqa_plugin.dataset_readers.span_labels import span_labels
 from mhqa_plugin.graphs import EntityRecognizer, GraphBuilder, RuleRecognizer, SentenceGraphBuilder
 from mhqa_plugin.graphs.cues import cue_arrays
 from mhqa_plugin.records import Question
+from mhqa_plugin.records.wording import without_background
 from mhqa_plugin.retrieval import Retriever
 from mhqa_plugin.selection import GoldSelector, PairSelector, ParagraphSelector, Selection
 from mhqa_plugin.selection.pool import near_copies
@@ -130,6 +131,8 @@ class HotpotReader(QuestionReader):
             documents = _without_repeats(question, documents)
         whole_question = len(asked.pieces.ids)
         asked = shortened_question(asked, self._max_tokens // 3)
+        has_background = without_background(question.text) != question.text
+        is_cut = has_background or whole_question > len(asked.pieces.ids)
         prefix = len(asked.pieces.ids) + self.tokenizer.num_special
         budget = self._max_windows * (self._max_tokens - prefix)
         kept = fit_to_budget(asked, documents, budget, self._max_sentences)
@@ -139,7 +142,7 @@ class HotpotReader(QuestionReader):
             num_tokens=prefix + sum(document.num_tokens for document in kept),
             asked=asked,
             documents=kept,
-            truncated=kept != documents or whole_question > len(asked.pieces.ids),
+            truncated=kept != documents or is_cut,
         )
 
     def instance(self, example: Any, shuffler: Random | None = None) -> Instance:

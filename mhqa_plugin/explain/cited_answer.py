@@ -9,6 +9,7 @@ from mhqa_plugin.records import Question
 
 _WAYS = {
     "search": "found by searching for the question",
+    "asked_again": 'found by asking again with "{words}", from {after}',
     "named": 'the question names "{words}"',
     "name": '{after} mentions "{words}"',
     "hyperlink": '{after} links to it by "{words}"',
@@ -68,8 +69,12 @@ def cited_answer(line: PredictionLine) -> str:
     rows = [f"{line['answer'].strip()}  (confidence {line['confidence']:.2f})"]
     rows += ["", "Evidence:", *(row for item in line["evidence"] for row in _quoted(item))]
     rows += ["", "Hops:"]
-    for number, place in enumerate(hops_of(line), 1):
-        rows.append(f"  {number}. {where(retrieved[place])}: {way_to(retrieved[place])}")
+    for number, step in enumerate(line["steps"], 1):
+        rows.append(f"  {number}. {step['question']} {' '.join(step['answer'].split())}")
+        rows += (f"     {place}" for place in dict.fromkeys(map(where, step["evidence"])))
+    for other in line["alternatives"]:
+        rows += ["", f"Another source says: {other['answer'].strip()}"]
+        rows += (row for item in other["evidence"] for row in _quoted(item))
     return "\n".join(rows) + "\n"
 
 

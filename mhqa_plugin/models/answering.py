@@ -10,10 +10,10 @@ from torch import Tensor
 from mhqa_plugin.dataset_readers.sequence import Reading
 from mhqa_plugin.graphs.schedule import UNREACHED, depths
 from mhqa_plugin.models.base import QuestionModel
+from mhqa_plugin.models.steps import steps_of
 from mhqa_plugin.modules import BiAttention, Encoder, Layout, Reasoner, Reasoning
 from mhqa_plugin.modules.batches import GraphBatch, TextBatch
 from mhqa_plugin.prediction import DraftLine, NodePlace, PredictionLine, Trace
-from mhqa_plugin.records import Question
 from mhqa_plugin.records.retrieved import cited
 from mhqa_plugin.scoring import score_question
 from mhqa_plugin.scoring.abstention import verdict_of
@@ -96,17 +96,25 @@ class AnsweringModel(QuestionModel):
                 **explanation,
             }
             question, trace = reading.question, _with_path(trace) if self.complete_paths else trace
-            parts = {"dataset": question.dataset, "reasoning": trace, **_sources(draft, question)}
+            parts = {"dataset": question.dataset, "reasoning": trace, **_sources(draft, reading)}
             lines.append(cast(PredictionLine, {**draft, **parts}))
         return lines
 
 
-def _sources(draft: DraftLine, question: Question) -> dict[str, Any]:
-    places = draft.get("supporting_sentences")
+def _sources(draft: DraftLine, reading: Reading) -> dict[str, Any]:
+    question, places = reading.question, draft.get("supporting_sentences")
     if places is None or not question.has_sources:
         return {}
-    retrieved = {} if question.retrieved is None else {"retrieved": list(question.retrieved)}
-    return {"evidence": [cited(question, *place) for place in places], **retrieved}
+    evidence = [cited(question, *place) for place in places]
+    if question.retrieved is None:
+        return {"evidence": evidence}
+    node = draft["reasoning"]["answer_node"]
+    return {
+        "evidence": evidence,
+        "retrieved": list(question.retrieved),
+        "steps": steps_of(question, draft, reading.passage.nodes[node].paragraph if node else None),
+        "alternatives": draft.get("alternatives", []),
+    }
 
 
 def _with_path(trace: Trace) -> Trace:

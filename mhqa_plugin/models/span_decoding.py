@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import torch
 from allennlp.common import FromParams
 from allennlp.common.checks import ConfigurationError
@@ -9,6 +10,7 @@ from torch import Tensor
 
 from mhqa_plugin.dataset_readers.sequence import Reading
 from mhqa_plugin.dataset_readers.span_labels import ANSWER_TYPES
+from mhqa_plugin.models.alternatives import Guess, alternatives
 from mhqa_plugin.models.answer_text import answer_text
 from mhqa_plugin.modules import AnswerScores
 from mhqa_plugin.modules.batches import TextBatch
@@ -228,6 +230,10 @@ class ChainDecoder(SpanDecoder):
         in_chain = spread(scores.chain_logits.sigmoid(), text["node_to_paragraph"])
         columns |= {
             "in_chain": in_chain,
+            "starts": scores.answer.span_start_logits,
+            "ends": scores.answer.span_end_logits,
+            "allowed": text["answerable"],
+            "runs": text["token_to_run"],
             "support_if_in_chain": columns["support"],
             "support": columns["support"] * in_chain,
             **calibration(features, self._answerable_shift)._asdict(),
@@ -254,7 +260,33 @@ class ChainDecoder(SpanDecoder):
         if not guess or (self.abstains and line["answerable"] < least):
             line["answer"], line["answer_type"] = "", "none"
             line["answer_span"] = line["answer_title_span"] = line["answer_context_span"] = None
+        if reading.question.retrieved is not None:
+            guesses = self._guesses(row, reading) if line["answer_type"] == "span" else []
+            found = alternatives(line, reading, guesses, self._max_answer_tokens) if guesses else ()
+            line["alternatives"] = list(found)
         return line
+
+    def _guesses(self, row: dict[str, Any], reading: Reading) -> list[Guess]:
+        """The best span of each paragraph, and first that of the answer's."""
+        nodes, owners = reading.passage.nodes, np.array(reading.passage.token_to_node)
+        paragraphs = np.array([node.paragraph for node in nodes])[owners]
+        order = list(dict.fromkeys([paragraphs[row["first"]], *(n.paragraph for n in nodes[1:])]))
+        starts, ends, allowed, runs = (
+            torch.from_numpy(row[name][: len(owners)]).expand(len(order), -1)
+            for name in ("starts", "ends", "allowed", "runs")
+        )
+        allowed = allowed & torch.from_numpy(paragraphs == np.array(order)[:, None])
+        spans = zip(*best_spans(starts, ends, allowed, runs, self._max_answer_tokens), strict=True)
+        return [
+            Guess(
+                int(index),
+                int(a),
+                int(b),
+                float(starts[0, a] + ends[0, b] - 2 * row["paragraph"][owners[a]]),
+            )
+            for index, own, (a, b) in zip(order, allowed, spans, strict=True)
+            if own.any()
+        ]
 
     def _evidence(self, row: dict[str, Any], reading: Reading, answer: list[int]) -> list[int]:
         paragraphs: dict[int, list[int]] = {}

@@ -37,6 +37,8 @@ class TextBatch(TypedDict):
     # From the `multi_hop` reader: the selector's view. Shape: (batch_size, num_paragraphs), and 2
     chances: NotRequired[Tensor]
     chain_fit: NotRequired[Tensor]
+    # Whether a current document may answer in a paragraph's place. Shape: as `chances`
+    outdated: NotRequired[Tensor]
 
 
 class GraphBatch(TypedDict):

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from mhqa_plugin.corpus.citation import Retrieved
 from mhqa_plugin.corpus.sentences import sentence_ends
+from mhqa_plugin.records.wording import without_background
 
 # A paragraph's title or, where it has none, its index in the record.
 Name = str | int
@@ -92,11 +93,21 @@ class Question:
 
     # Over a corpus, where each paragraph came from.
     retrieved: tuple[Retrieved, ...] | None = field(default=None, compare=False)
+    # The question as the retriever would have it read, if that differs.
+    reworded: str | None = field(default=None, compare=False)
+
+    @cached_property
+    def wording(self) -> str:
+        """What a selector and a model read as the question."""
+        return self.reworded or without_background(self.text)
 
     @property
     def has_sources(self) -> bool:
         """Whether its evidence can be cited."""
         return self.retrieved is not None or any(p.fields for p in self.paragraphs)
+
+    def is_outdated(self, index: int) -> bool:
+        return bool(self.retrieved and self.retrieved[index].get("outdated"))
 
     def unlabelled(self) -> "Question":
         return replace(self, labels=None, type=None)

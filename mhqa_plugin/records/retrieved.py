@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import cast
 
 from mhqa_plugin.corpus.citation import UNITS, Citation, Retrieved
-from mhqa_plugin.corpus.text import words
+from mhqa_plugin.corpus.text import content_words, words
 from mhqa_plugin.records.labels import with_quoted
 from mhqa_plugin.records.matching import same_spelling
 from mhqa_plugin.records.question import Labels, Paragraph, Question
@@ -17,6 +17,16 @@ def shown_title(passage: Retrieved) -> str | None:
     # The first passage under a heading opens with it.
     parts = [passage["title"], "" if passage["text"].startswith(heading) else heading]
     return ": ".join(dict.fromkeys(filter(None, parts))) or None
+
+
+def _paragraph(passage: Retrieved, question: str = "") -> Paragraph:
+    """A folder that the question names comes before the title, unless the passage says it too."""
+    title, asked = shown_title(passage), content_words(question)
+    said = content_words(f"{title} {passage['text']}") if "/" in passage["source"] else asked
+    folders = [f for f in passage["source"].split("/")[:-1] if content_words(f) & asked - said]
+    title = ": ".join([*map(str.title, folders), *filter(None, [title])]) or None
+    ends = tuple(passage["sentence_ends"]) if "sentence_ends" in passage else None
+    return Paragraph(title, passage["text"], ends)
 
 
 def _gold(question: Question, labels: Labels, passages: Sequence[Retrieved]) -> Iterator[int]:
@@ -33,14 +43,9 @@ def _gold(question: Question, labels: Labels, passages: Sequence[Retrieved]) -> 
     yield from (titles.index(title) for title in unmatched if title in titles)
 
 
-def over_passages(question: Question, passages: Sequence[Retrieved]) -> Question:
+def over_passages(question: Question, passages: Sequence[Retrieved], wording: str = "") -> Question:
     """A gold paragraph that was not retrieved counts as missed."""
-    paragraphs = tuple(
-        Paragraph(
-            shown_title(p), p["text"], tuple(p["sentence_ends"]) if "sentence_ends" in p else None
-        )
-        for p in passages
-    )
+    paragraphs = tuple(_paragraph(passage, wording or question.text) for passage in passages)
     if labels := question.labels:
         labels = replace(labels, gold=tuple(dict.fromkeys(_gold(question, labels, passages))))
         if labels.quotes:
@@ -48,7 +53,13 @@ def over_passages(question: Question, passages: Sequence[Retrieved]) -> Question
         # Sentence numbers mean nothing in a corpus that does not give its sentences.
         is_split = all(paragraph.given_ends is not None for paragraph in paragraphs)
         labels = replace(labels, facts=labels.facts if is_split else None, places=())
-    return replace(question, paragraphs=paragraphs, labels=labels, retrieved=tuple(passages))
+    return replace(
+        question,
+        paragraphs=paragraphs,
+        labels=labels,
+        retrieved=tuple(passages),
+        reworded=wording if wording != question.text else None,
+    )
 
 
 def cited(question: Question, paragraph: int, sentence: int) -> Citation:
@@ -76,11 +87,20 @@ def cited(question: Question, paragraph: int, sentence: int) -> Citation:
             text=text,
             fields=own,
         )
-    passage = question.retrieved[paragraph]
+    return _cited_between(question.retrieved[paragraph], start, end)
+
+
+def cited_at(passage: Retrieved, offset: int) -> Citation:
+    """The sentence at this offset, whether or not the passage was read."""
+    spans = _paragraph(passage).sentence_spans
+    return _cited_between(passage, *next((span for span in spans if offset < span[1]), spans[-1]))
+
+
+def _cited_between(passage: Retrieved, start: int, end: int) -> Citation:
     citation = cast(Citation, {key: passage.get(key) for key in Citation.__annotations__})
-    first = end - len(given.text[start:end].lstrip())
+    first = end - len(passage["text"][start:end].lstrip())
     places = [place for offset, place in passage["places"] if offset <= first]
     if places and (unit := next((unit for unit in UNITS if passage.get(unit)), None)):
         citation[unit] = places[-1]
-    citation["text"] = text
+    citation["text"] = passage["text"][start:end].strip()
     return citation

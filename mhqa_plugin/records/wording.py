@@ -3,7 +3,7 @@
 import re
 
 from mhqa_plugin.corpus.sentences import sentence_ends
-from mhqa_plugin.corpus.text import content_words, words
+from mhqa_plugin.corpus.text import content_words, stems_of, words
 
 _AUXILIARY = (
     r"(?:am|is|are|was|were|do|does|did|has|have|had|can|could|will|would|shall|should|may|might"
@@ -35,6 +35,9 @@ _REQUEST = re.compile(
 _COURTESIES = frozenset(
     "help know please thanks idea ideas anyone anybody someone tell me thoughts clue".split()  # noqa: SIM905
 )
+_MOST_SENTENCES, _LONG = 3, 150
+_POINTING_BACK = re.compile(r"(?i)\b(?:its?|the(?:y|m|ir|re|se)|this|those|s?he|him|her|his)\b")
+_COMMON = stems_of("I me my our us get need want know much long many work")
 
 
 def asking_part(question: str) -> tuple[int, int]:
@@ -48,6 +51,29 @@ def asking_part(question: str) -> tuple[int, int]:
         return not (found and found <= _COURTESIES), "?" in sentence
 
     return max(spans, key=priority)
+
+
+def without_background(question: str) -> str:
+    """Of more than three sentences, the one that asks and at most two that bear on it.
+
+    Those share a word with it, or stand just before it if it cannot stand alone.
+    """
+    ends = sentence_ends(question) if len(question) > _LONG else ()
+    if len(ends) <= _MOST_SENTENCES:
+        return question
+    start, end = asking_part(question)
+    asked, spans = question[start:end], list(zip((0, *ends), ends, strict=False))
+    stems = stems_of(asked) - _COMMON
+    leans = len(stems) < 2 or bool(_POINTING_BACK.search(asked))
+
+    def bearing(span: tuple[int, int]) -> int:
+        return len(stems & stems_of(question[slice(*span)])) + 2 * (leans and span[1] == start)
+
+    others = sorted(
+        (span for span in reversed(spans) if span[0] != start), key=bearing, reverse=True
+    )
+    kept = [span for span in others[: _MOST_SENTENCES - 1] if bearing(span)]
+    return " ".join(question[slice(*span)].strip() for span in sorted([*kept, (start, end)]))
 
 
 def takes_yes_or_no(question: str) -> bool:

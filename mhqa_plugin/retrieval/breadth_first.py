@@ -1,4 +1,4 @@
-"""Our default retriever, and the cross-encoder that may re-rank its first search."""
+"""Search by words and along links, and the cross-encoder that may re-rank its first search."""
 
 import json
 import math
@@ -12,7 +12,7 @@ import torch
 from mhqa_plugin.corpus.index.index import Entry
 from mhqa_plugin.corpus.text import plain_spaces
 from mhqa_plugin.errors import InputError, first_line
-from mhqa_plugin.retrieval.features import features_of
+from mhqa_plugin.retrieval.features import NUM_FEATURES, features_of
 from mhqa_plugin.retrieval.pool import Pool, gather
 from mhqa_plugin.retrieval.retriever import Hit, Retriever
 from mhqa_plugin.retrieval.scorer import PoolScorer
@@ -87,7 +87,7 @@ class BreadthFirstRetriever(Retriever):
     ) -> None:
         super().__init__(corpus, num_passages, exclude, ignore)
         with torch.random.fork_rng(devices=[]):
-            self._scorer = PoolScorer()
+            self._scorer = PoolScorer(*NUM_FEATURES)
         with (
             fitted_weights("retriever", weights, _SHIPPED, serialization_dir)
             if isinstance(weights, str)
@@ -103,13 +103,10 @@ class BreadthFirstRetriever(Retriever):
     def cache_key(self) -> Any:
         return [self.index.version, self.num_passages, self._weights, self._reranker_name]
 
-    @torch.inference_mode()
     def _probabilities(self, pool: Pool) -> np.ndarray:
-        nodes, edges = (torch.from_numpy(values)[None] for values in features_of(pool))
-        logits = self._scorer(nodes, edges, torch.ones(nodes.shape[:2], dtype=torch.bool))
         matches = np.array([pool.scores.get(key, 0) for key in pool.candidates])
         floor = (_RERANKED_FLOOR if self._reranker else _FLOOR) * matches**8
-        return np.maximum(logits[-1, 0].double().sigmoid().numpy(), floor).round(8)
+        return np.maximum(self._scorer.probabilities(features_of(pool)), floor).round(8)
 
     def search(self, question: str) -> list[Hit]:
         pool = gather(self.index, question, self._reranker)

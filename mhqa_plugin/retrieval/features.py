@@ -9,6 +9,8 @@ import numpy as np
 from mhqa_plugin.corpus.index.terms import terms_of
 from mhqa_plugin.retrieval.pool import Candidate, Pool
 
+# Of a node, and of an edge.
+NUM_FEATURES = (35, 32)
 _COMPARING = {"both", "or", "same"}
 _NESTING = {"of", "that", "which", "who", "whose", "where", "when", "s"}
 _OPENING_TERMS = 12

@@ -96,7 +96,10 @@ class Pool:
         self.followed: set[str] = set()
 
     def _add(self, found: Iterable[tuple[Entry, float]], route: Route) -> None:
-        for entry, _ in found:
+        self.add((entry for entry, _ in found), route)
+
+    def add(self, entries: Iterable[Entry], route: Route) -> None:
+        for entry in entries:
             if entry.id not in self.candidates:
                 self.candidates[entry.id] = Candidate(entry, route, self.index)
 

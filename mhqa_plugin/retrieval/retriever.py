@@ -1,10 +1,11 @@
 """The interface of retrievers, and plain BM25."""
 
+import logging
 import os
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from allennlp.common import Params, Registrable
 from allennlp.common.checks import ConfigurationError
@@ -13,12 +14,16 @@ from more_itertools import always_iterable
 from mhqa_plugin.corpus.citation import Retrieved, Route
 from mhqa_plugin.corpus.documents.ignoring import IgnoreOptions
 from mhqa_plugin.corpus.index.corpora import open_corpus, results_file
+from mhqa_plugin.corpus.index.embedding import Embedding
 from mhqa_plugin.corpus.index.index import Index
+from mhqa_plugin.corpus.index.scope import WHOLE, Scope
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.records import Question
 from mhqa_plugin.records.retrieved import over_passages
 from mhqa_plugin.retrieval.spelling import question_terms
 from mhqa_plugin.storage.cache import ResultCache
+
+logger = logging.getLogger(__name__)
 
 Corpus = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
@@ -29,6 +34,7 @@ class Hit(NamedTuple):
     # That it is part of the evidence.
     chance: float
     route: Route
+    is_outdated: bool = False
 
 
 class Retriever(Registrable):
@@ -39,9 +45,10 @@ class Retriever(Registrable):
     and without `ignore` their ignore files do not hold.
     """
 
-    default_implementation = "breadth_first"
+    default_implementation = "hybrid"
     # What it was built from.
     config: Mapping[str, Any] = {}
+    scope = WHOLE
 
     def __init__(
         self,
@@ -58,6 +65,8 @@ class Retriever(Registrable):
 
     @classmethod
     def from_params(cls, params: Params, *args: Any, **extras: Any) -> "Retriever":
+        if cls is Retriever and "type" not in params:
+            params["type"] = kind_of(params)
         config = params.duplicate().as_dict(quiet=True)
         retriever = super().from_params(params, *args, **extras)
         retriever.config = config
@@ -67,11 +76,33 @@ class Retriever(Registrable):
         """For options that name files, their content, since an unpacked archive does not last."""
         return {}
 
+    @property
+    def embedding(self) -> Embedding | None:
+        """How its corpus is to be embedded, if at all."""
+        return None
+
     @cached_property
     def index(self) -> Index:
+        return self.opened()
+
+    def opened(self) -> Index:
         if not self.sources:
             raise InputError("There is no corpus to search. Name a folder, files or an index.")
-        return open_corpus(self.sources, self.ignore_options)
+        return open_corpus(self.sources, self.ignore_options, self.embedding).part(self.scope)
+
+    def over(self, index: Index) -> Self:
+        """A copy that searches this index."""
+        retriever = object.__new__(type(self))
+        retriever.__dict__ = vars(self) | {"index": index}
+        return retriever
+
+    def limited_to(self, scope: Scope) -> Self:
+        """A copy that searches only part of its corpus."""
+        retriever = self.over(self.index.part(scope))
+        retriever.scope = scope
+        if any(scope) and not retriever.index.files:
+            logger.warning("No passage lies within those patterns and meets those conditions.")
+        return retriever
 
     def reopen(self) -> Index:
         """Takes in what has changed in the corpus."""
@@ -90,16 +121,22 @@ class Retriever(Registrable):
         """At most `num_passages`, best first."""
         raise NotImplementedError
 
+    def wording(self, question: str, hits: Sequence[Hit] = ()) -> str:
+        """The question as a model should read it beside these hits."""
+        return question
+
     def passage(self, hit: Hit) -> Retrieved:
         entry = self.index.get(hit.id)
         passage = entry.passage
         found: Retrieved = {
             **self.index.citation(entry),
-            "number": int(entry.id.partition(":")[2]),
+            "number": entry.number,
             "chance": round(hit.chance, 6),
             "reached": hit.route,
             "places": [list(place) for place in passage.places],
         }
+        if hit.is_outdated:
+            found["outdated"] = True
         if passage.layout:
             found["layout"] = [list(part) for part in passage.layout]
         if passage.sentence_ends is not None:
@@ -111,11 +148,20 @@ class Retriever(Registrable):
     ) -> list[Question]:
         """The questions with passages of the corpus in place of their own paragraphs."""
         texts = [question.text for question in questions]
-        found = (cache or ResultCache()).results(self, lambda new: [*map(self.search, new)], texts)
+        found = (cache or ResultCache()).results(
+            self, lambda new: [*map(self.search, new)], texts, lambda text: [text, self.scope]
+        )
+        hits = ([Hit(*hit) for hit in own] for own in found)
         return [
-            over_passages(question, [self.passage(Hit(*hit)) for hit in hits])
-            for question, hits in zip(questions, found, strict=True)
+            over_passages(question, [*map(self.passage, own)], self.wording(question.text, own))
+            for question, own in zip(questions, hits, strict=True)
         ]
+
+
+def kind_of(options: Mapping[str, Any]) -> str:
+    """Options that only `breadth_first` has choose it, unless a `type` is given."""
+    is_of_words = "weights" in options or "reranker" in options
+    return options.get("type", "breadth_first" if is_of_words else Retriever.default_implementation)
 
 
 def retriever_over(
@@ -125,8 +171,8 @@ def retriever_over(
 
     Without a `corpus`, it also keeps its corpus and what it leaves out of that.
     """
-    config, loaded = {"type": name or Retriever.default_implementation}, {}
-    if own and name in (None, own.config.get("type", Retriever.default_implementation)):
+    config, loaded = {"type": name or kind_of(options)}, {}
+    if own and name in (None, kind_of(own.config)):
         loaded = {k: v for k, v in own.loaded_options().items() if k not in options}
         dropped = (*loaded, *(() if corpus is None else ("corpus", "exclude", "ignore")))
         config = {key: value for key, value in own.config.items() if key not in dropped}

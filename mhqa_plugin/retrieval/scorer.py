@@ -7,6 +7,7 @@ from random import Random
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from more_itertools import chunked
 from torch import Tensor, nn
@@ -18,10 +19,9 @@ from mhqa_plugin.corpus.index.index import Index
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.records import Question
 from mhqa_plugin.records.derived import one_hop
-from mhqa_plugin.retrieval.features import features_of
+from mhqa_plugin.retrieval.features import Features, features_of
 from mhqa_plugin.retrieval.pool import gather
 
-NUM_NODE_FEATURES, NUM_EDGE_FEATURES = 35, 32
 _WIDTH, _ROUNDS = 32, 3
 _UNTITLED_SHARE, _LOWER_CASE_SHARE = 0.5, 0.15
 _BATCH_SIZE = 16
@@ -46,12 +46,12 @@ class PoolScorer(nn.Module):
     h starts as MLP(x). So a passage gains from its links with those that already look right.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, num_node_features: int, num_edge_features: int) -> None:
         super().__init__()
         self.of_nodes = nn.Sequential(
-            nn.Linear(NUM_NODE_FEATURES, 2 * _WIDTH), nn.ReLU(), nn.Linear(2 * _WIDTH, _WIDTH)
+            nn.Linear(num_node_features, 2 * _WIDTH), nn.ReLU(), nn.Linear(2 * _WIDTH, _WIDTH)
         )
-        self.of_edges = nn.Linear(NUM_EDGE_FEATURES, _WIDTH, bias=False)
+        self.of_edges = nn.Linear(num_edge_features, _WIDTH, bias=False)
         self.rounds = nn.ModuleList(_Round() for _ in range(_ROUNDS))
         self.output = nn.Linear(_WIDTH, 1)
 
@@ -71,6 +71,13 @@ class PoolScorer(nn.Module):
             states = states + step.update(heard)
             logits.append(self.output(states))
         return torch.stack(logits).squeeze(-1)
+
+    @torch.inference_mode()
+    def probabilities(self, features: Features) -> np.ndarray:
+        """That each candidate of one pool is evidence."""
+        nodes, edges = (torch.from_numpy(values)[None] for values in features)
+        logits = self(nodes, edges, torch.ones(nodes.shape[:2], dtype=torch.bool))
+        return logits[-1, 0].double().sigmoid().numpy().round(8)
 
 
 class Case(NamedTuple):
@@ -139,7 +146,7 @@ def fit_scorer(cases: list[Case], epochs: int = 8) -> dict[str, Any]:
     if not cases:
         raise InputError("No record has a gold paragraph to find, so there is nothing to fit.")
     torch.manual_seed(0)
-    scorer, random = PoolScorer(), Random(0)
+    scorer, random = PoolScorer(cases[0].nodes.size(-1), cases[0].edges.size(-1)), Random(0)
     optimizer = torch.optim.AdamW(scorer.parameters(), weight_decay=0.05)
     steps = max(epochs * -(-len(cases) // _BATCH_SIZE), 20)
     schedule = torch.optim.lr_scheduler.OneCycleLR(

@@ -1,14 +1,18 @@
-"""A question's terms, in the spellings that a corpus has."""
+"""A question's words and terms, in the spellings that a corpus has."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from itertools import pairwise
+from string import ascii_lowercase
 
 from mhqa_plugin.corpus.index.index import Index
-from mhqa_plugin.corpus.index.terms import own_terms, terms_of, words_of
+from mhqa_plugin.corpus.index.terms import abbreviations, name_key, own_terms, terms_of, words_of
 from mhqa_plugin.corpus.text import STOP_WORDS, unbroken
 
 MOST_TERMS = 64
 _LONGEST_WORD = 30
+_VERSION = re.compile(r"\b([vV]\d+)(?:\.\d+)+")
+_PLAIN_WORD = re.compile(r"(?<![\w./@#-])[A-Za-z]{2,30}(?![\w/@-]|\.\w)")
 
 
 def _as_two_words(index: Index, word: str) -> list[str]:
@@ -49,3 +53,59 @@ def question_terms(index: Index, question: str) -> list[str]:
     tokens = dict.fromkeys(unbroken(question)[0].split())
     spelled = [term for token in tokens for term in _of_token(index, token)]
     return list(dict.fromkeys([*spelled, *_as_one_word(index, words_of(question))]))[:MOST_TERMS]
+
+
+def _edits(word: str) -> Iterator[str]:
+    """What one slip of the hand could have come from."""
+    for cut in range(len(word) + 1):
+        head, tail = word[:cut], word[cut:]
+        yield head + tail[1:]
+        yield head + tail[1:2] + tail[:1] + tail[2:]
+        yield from (head + letter + rest for letter in ascii_lowercase for rest in (tail, tail[1:]))
+
+
+def _corrected(index: Index, word: str, question: str, is_word: Callable[[str], bool]) -> str:
+    """A spelling that some passage has. Of several, the one in the question's best passage."""
+    lower = word.lower()
+    if len(word) < 4 or is_word(lower) or any(map(index.frequency, _of_token(index, word))):
+        return word
+    edits = {
+        edit: own_terms(edit) for edit in _edits(lower) if edit[:1] == lower[0] or len(word) > 5
+    }
+    if lower.rstrip("s") != lower and is_word(lower[:-1]):
+        return word
+    known = {edit: terms for edit, terms in edits.items() if terms and index.frequency(terms[0])}
+    context, scored = dict.fromkeys(own_terms(question), 1.0), []
+    for edit, terms in sorted(known.items()):
+        found = index.search(context, 5, required=terms)
+        scored += [
+            (score, edit)
+            for e, score in found
+            if edit in words_of(f"{e.passage.title} {e.passage.text}")
+        ]
+    best = max(scored, default=(0, word))[1]
+    return best.capitalize() if word.istitle() else best
+
+
+def _expanded(index: Index, word: str, question: str) -> str:
+    """`PTO` becomes `PTO (Paid Time Off)`, if a passage says that it is that."""
+    if not (len(word) > 1 and (key := name_key(word)) and index.name_count(key)):
+        return word
+    for entry, _ in index.search({}, 5, name=key):
+        for short, long in abbreviations(entry.passage.text):
+            is_short = short == word or (len(word) > 2 and short.lower() == word)
+            if is_short and long.lower() not in question.lower():
+                return f"{word} ({long})"
+    return word
+
+
+def respelled(index: Index, question: str, is_word: Callable[[str], bool]) -> str:
+    """With mistyped words put right. `is_word` knows the language, so `Oslo` is left alone."""
+    question = _VERSION.sub(lambda m: m[0] if index.frequency(m[1].lower()) else m[0][1:], question)
+    return _PLAIN_WORD.sub(
+        lambda m: _corrected(index, m[0], question, is_word), question, MOST_TERMS
+    )
+
+
+def spelled_out(index: Index, question: str) -> str:
+    return _PLAIN_WORD.sub(lambda match: _expanded(index, match[0], question), question, MOST_TERMS)

@@ -210,7 +210,7 @@ class BeamSelector(ParagraphSelector):
         bags = narrowed_pool(question)
         chain, probs, fit = tuple(range(len(bags))), np.ones(len(bags)), UNKNOWN_FIT
         if len(bags) > 1:
-            features = ChainFeatures(question.text, bags, self._pair_weights)
+            features = ChainFeatures(question.wording, bags, self._pair_weights)
             chain, probs = self._search(features)
             fit = features.best_pair_score, features.coverage(chain)
         others = [place for place in np.argsort(-probs, kind="stable") if place not in chain]
@@ -232,11 +232,13 @@ class BeamSelector(ParagraphSelector):
         ranking = tuple(distinct_paragraphs(question))
         probs = [question.retrieved[i]["chance"] for i in ranking[: self.num_paragraphs]]
         length = min(max(sum(prob > 0.5 for prob in probs), 2), len(probs), MAX_CHAIN)
+        # An outdated passage is read apart, so that it does not compete within the window.
+        length = next((n for n in range(1, length) if question.is_outdated(ranking[n])), length)
         likely = sum(prob >= self._min_chance for prob in probs)
         count, fit = max(length, likely), UNKNOWN_FIT
         if len(ranking) > 1:
             bags = [BagOfWords(index, question.paragraphs[index]) for index in ranking[:POOL_SIZE]]
-            features = ChainFeatures(question.text, bags, self._pair_weights)
+            features = ChainFeatures(question.wording, bags, self._pair_weights)
             # The pair scorer knows articles by their titles, and cannot judge a page's sections.
             are_articles = all(p["title"] and not p["heading"] for p in question.retrieved)
             pair_score = features.best_pair_score if are_articles else UNKNOWN_FIT[0]

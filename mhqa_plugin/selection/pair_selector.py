@@ -206,7 +206,7 @@ class PairSelector(ParagraphSelector):
         bags = narrowed_pool(question)
         if len(bags) < 2:
             return ScoredPairs([(bag.index,) for bag in bags], [0.0] * len(bags))
-        pairs, columns = pair_features(question.text, bags)
+        pairs, columns = pair_features(question.wording, bags)
         scores = pair_scores(columns, self._weights)
         order = np.argsort(-scores, kind="stable")
         chains: list[tuple[int, ...]] = [(bags[a].index, bags[b].index) for a, b in pairs[order]]

@@ -63,7 +63,7 @@ def narrowed_pool(question: Question) -> list[BagOfWords]:
     if len(bags) <= POOL_SIZE:
         return bags
     idf = inverse_frequencies(bags)
-    asked_words = words(question.text)
+    asked_words = words(question.wording)
     asked, phrase = set(stems(asked_words)), f" {' '.join(asked_words)} "
 
     def weight(found: set[str]) -> float:
@@ -109,7 +109,7 @@ def near_copies(question: Question) -> Mapping[int, int]:
     indices = _without_own_subject(question, distinct_paragraphs(question))
     if len(indices) < 2:
         return {}
-    asked = set(stems(words(question.text)))
+    asked = set(stems(words(question.wording)))
     bodies = {index: words(question.paragraphs[index].text) for index in indices}
     matched = {
         index: asked.intersection(stems(words(question.paragraphs[index].title or "") + body))

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from mhqa_plugin.corpus.limits import MAX_QUESTION_CHARACTERS
 
 QuestionText = Annotated[str, Field(min_length=1, max_length=MAX_QUESTION_CHARACTERS)]
+Scalar = str | bool | int | float
 
 
 class Ask(BaseModel):
@@ -20,6 +21,12 @@ class Ask(BaseModel):
         "record's paragraphs may have.",
     )
     id: str | int | None = Field(None, description="Comes back in the line, as text.")
+    within: list[str] | str | None = Field(
+        None, description="Patterns as in a .gitignore. Only files that match one are searched."
+    )
+    where: dict[str, list[Scalar] | Scalar] | None = Field(
+        None, description="What a passage's fields must be. A key that ends in ! must not be so."
+    )
 
 
 class Line(BaseModel):
@@ -34,6 +41,8 @@ class Line(BaseModel):
     best_guess: str | None = None
     evidence: list[dict[str, Any]] | None = Field(None, description="Only over the corpus.")
     retrieved: list[dict[str, Any]] | None = Field(None, description="Only over the corpus.")
+    steps: list[dict[str, Any]] | None = Field(None, description="Only over the corpus.")
+    alternatives: list[dict[str, Any]] | None = Field(None, description="Only over the corpus.")
     reasoning: dict[str, Any]
 
 

@@ -7,7 +7,8 @@ from threading import Condition, Thread
 from typing import Any, NamedTuple
 
 from mhqa_plugin.asking.asker import Asker
-from mhqa_plugin.errors import InputError
+from mhqa_plugin.corpus.index.scope import Scope
+from mhqa_plugin.errors import InputError, RecordError
 from mhqa_plugin.prediction import Answered
 from mhqa_plugin.records import Question
 from mhqa_plugin.serving import DEFAULT_MAX_TOKENS, DEFAULT_QUEUE
@@ -84,11 +85,16 @@ class Service:
             self._settle(batch)
 
     def _question(self, job: _Job) -> Question:
-        if job.record.get("paragraphs") is None:
-            return self._asker.reader.parse([job.record])[0]
-        (question,) = self._asker.reader.searching(None).parse([job.record])
+        record, reader = job.record, self._asker.reader
+        has_own = record.get("paragraphs") is not None
+        try:
+            scope = Scope.of(record.get("within"), record.get("where"))
+            reader = (reader.searching(None) if has_own else reader).limited_to(scope)
+        except InputError as error:
+            raise RecordError(str(error)) from None
+        (question,) = reader.parse([record])
         # No token is shorter than a byte.
-        if job.size > self._max_tokens and self._is_too_long(question):
+        if has_own and job.size > self._max_tokens and self._is_too_long(question):
             raise TooCostly(
                 f"The model would have to read too much of these paragraphs. This server's limit "
                 f"is {self._max_tokens:,} tokens, in {self._max_tokens // 6:,} sentences."

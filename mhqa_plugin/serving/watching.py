@@ -40,6 +40,7 @@ class View:
 class Watcher:
     def __init__(self, retriever: Retriever) -> None:
         self._sources, self._options = retriever.sources, retriever.ignore_options
+        self._embedding, self._scope = retriever.embedding, retriever.scope
         self.view = View(retriever.index)
         self._stopped, self._ready = Event(), Event()
         # The folders that are read; the sources and the folders above them; and all to watch.
@@ -109,14 +110,14 @@ class Watcher:
     def _look(self) -> None:
         started = time.thread_time()
         try:
-            now = snapshot(self._sources, self._options)
+            now = snapshot(self._sources, self._options, self._embedding)
             problem = "Recent edits may not show: the index cannot be written." * bool(now.failure)
         except Exception as error:  # We cannot tell what has gone, so nothing is served.
             now = Snapshot(Index(None), Listing(), failure=first_line(error))
             problem = "The documents cannot be read at present."
         if missing := ", ".join(Path(source).name or source for source in now.listing.missing):
             problem = f"Missing, and so not searched: {missing}. {problem}".strip()
-        self.view = View(now.index, problem)
+        self.view = View(now.index.part(self._scope), problem)
         if self._reported != (report := f"{problem} {now.failure}".strip()) and report:
             logger.warning("%s", report)
         self._reported = report

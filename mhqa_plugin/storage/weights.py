@@ -82,7 +82,12 @@ def read_weights(path: Path) -> State:
     stored = {k: v.float() if v.is_floating_point() else v for k, v in load_file(path).items()}
     if not path.with_name(PIN_FILE).exists():
         return stored
-    pin = PinnedCheckpoint.of_folder(path.parent)
+    return with_checkpoint(stored, PinnedCheckpoint.of_folder(path.parent))
+
+
+def with_checkpoint(stored: State, pin: PinnedCheckpoint) -> State:
+    """The checkpoint's weights, with those `stored` added or laid over them."""
+    stored = dict(stored)
     state = {
         _TRANSFORMER + key.removeprefix(pin.prefix): value
         for key, value in load_file(pin.fetch()).items()

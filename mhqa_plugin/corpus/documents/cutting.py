@@ -16,7 +16,6 @@ PASSAGE_CHARACTERS = 700
 # What belongs together stays so up to this length, which still fits one window.
 WHOLE_CHARACTERS = 2000
 _LONGEST_LEAD = 300
-_LONGEST_STRETCH = 10_000
 # A link's words may also stand earlier in its block, so its place is known only so nearly.
 _NEAR_LINKS = 50
 # Below every heading.
@@ -39,18 +38,6 @@ def _with_questions_as_headings(blocks: Iterable[Block]) -> Iterator[Block]:
             yield block._replace(level=_QUESTION_LEVEL) if is_heading else block
 
 
-def _sentences(text: str) -> Iterator[str]:
-    """A stretch at a time, since the time to split one may grow with the square of its length."""
-    start = 0
-    while start < len(text):
-        stretch = text[start : start + _LONGEST_STRETCH]
-        ends = list(sentence_ends(stretch)) or [len(stretch)]
-        if start + len(stretch) < len(text):
-            ends = ends[:-1] or ends
-        yield from (stretch[a:b] for a, b in pairwise((0, *ends)))
-        start += ends[-1]
-
-
 def _pieces(block: Block) -> Iterator[Block]:
     """A paragraph is cut only if it is half as long again as a passage. Code is cut at lines."""
     is_prose = block.kind not in ("code", "row")
@@ -60,7 +47,7 @@ def _pieces(block: Block) -> Iterator[Block]:
     if block.kind == "code":
         parts: Iterable[str] = re.findall(rf"[^\n]{{1,{WHOLE_CHARACTERS}}}\n*|\n+", block.text)
     else:
-        parts = _sentences(block.text)
+        parts = (block.text[a:b] for a, b in pairwise((0, *sentence_ends(block.text))))
     offsets, end = [offset for offset, _ in block.places], 0
     linked = [0]
     for words, _ in block.links:

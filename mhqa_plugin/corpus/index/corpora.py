@@ -16,6 +16,7 @@ from typing import NamedTuple
 from mhqa_plugin.corpus.documents import Listing, list_files
 from mhqa_plugin.corpus.documents.ignoring import DEFAULT_OPTIONS, IgnoreOptions
 from mhqa_plugin.corpus.documents.listing import Sources, is_index, require_sources
+from mhqa_plugin.corpus.index.embedding import Embedding
 from mhqa_plugin.corpus.index.index import DamagedIndex, Index
 from mhqa_plugin.corpus.index.indexing import (
     LOCK,
@@ -134,7 +135,7 @@ def _tidy_others(own: CacheEntry, sources: Sources, is_changed: bool) -> None:
                         other.results_file(Index(other.folder))
 
 
-def _update_in_cache(sources: Sources, listing: Listing) -> Update:
+def _update_in_cache(sources: Sources, listing: Listing, embedding: Embedding | None) -> Update:
     (cache_folder.private_cache() / cache_folder.INDEXES).mkdir(0o700, exist_ok=True)
     if not (entry := CacheEntry.of(sources)).folder.exists():
         _adopt_orphan(entry, listing)
@@ -142,19 +143,21 @@ def _update_in_cache(sources: Sources, listing: Listing) -> Update:
     with sole_writer(entry.folder, wait=True):
         try:
             entry.claim(sources)
-            update = apply_listing(listing, entry.folder, may_empty=True)
+            update = apply_listing(listing, entry.folder, True, embedding)
         except DamagedIndex:
             logger.warning("The cached index %s was damaged, and is made anew.", entry.folder)
             entry.clear()
             entry.claim(sources)
-            update = apply_listing(listing, entry.folder, may_empty=True)
+            update = apply_listing(listing, entry.folder, True, embedding)
         entry.results_file(update.index)
     _tidy_others(entry, sources, update.is_changed)
     cache_folder.private_cache()
     return update
 
 
-def snapshot(sources: Sources, options: IgnoreOptions = DEFAULT_OPTIONS) -> Snapshot:
+def snapshot(
+    sources: Sources, options: IgnoreOptions = DEFAULT_OPTIONS, embedding: Embedding | None = None
+) -> Snapshot:
     """A missing source counts as empty.
 
     If the cache cannot be written, its last good index is used, without the files that have gone.
@@ -169,7 +172,7 @@ def snapshot(sources: Sources, options: IgnoreOptions = DEFAULT_OPTIONS) -> Snap
         return Snapshot(Index(sources[0]), Listing())
     listing = list_files(sources, options)
     try:
-        update = _update_in_cache(sources, listing)
+        update = _update_in_cache(sources, listing, embedding)
         return Snapshot(update.index, listing, update)
     except OSError as error:
         failure = (
@@ -182,10 +185,12 @@ def snapshot(sources: Sources, options: IgnoreOptions = DEFAULT_OPTIONS) -> Snap
         return Snapshot(index, listing, failure=failure)
 
 
-def open_corpus(sources: Sources, options: IgnoreOptions = DEFAULT_OPTIONS) -> Index:
+def open_corpus(
+    sources: Sources, options: IgnoreOptions = DEFAULT_OPTIONS, embedding: Embedding | None = None
+) -> Index:
     """Refuses a missing source or an empty corpus, and warns of what was left out."""
     require_sources(sources)
-    now = snapshot(sources, options)
+    now = snapshot(sources, options, embedding)
     index, listing, update = now.index, now.listing, now.update
     if now.failure:
         logger.warning("%s Recent edits may not show.", now.failure)
@@ -210,11 +215,14 @@ def results_file(sources: Sources, index: Index) -> Path:
 
 
 def update_index(
-    sources: Sources, folder: str | os.PathLike[str], options: IgnoreOptions = DEFAULT_OPTIONS
+    sources: Sources,
+    folder: str | os.PathLike[str],
+    options: IgnoreOptions = DEFAULT_OPTIONS,
+    embedding: Embedding | None = None,
 ) -> Update:
     """Writes or updates an index outside the cache."""
     require_sources(sources)
-    update = write_index(list_files(sources, options), Path(folder).expanduser())
+    update = write_index(list_files(sources, options), Path(folder).expanduser(), embedding)
     with suppress(OSError):
         (entry := CacheEntry.of([folder])).results_file(update.index)
         _tidy_others(entry, sources, update.is_changed)

@@ -8,12 +8,14 @@ import re
 import struct
 from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from copy import copy
 from functools import cached_property, lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
+import numpy as np
 import tantivy
 from more_itertools import map_reduce
 from tantivy import Occur, Query
@@ -21,7 +23,9 @@ from tantivy import Occur, Query
 from mhqa_plugin.corpus.citation import Citation
 from mhqa_plugin.corpus.documents import Passage
 from mhqa_plugin.corpus.documents.listing import INDEX_MARK
+from mhqa_plugin.corpus.index.scope import Scope
 from mhqa_plugin.corpus.index.terms import anchor_key, name_key
+from mhqa_plugin.corpus.index.vectors import Vectors
 from mhqa_plugin.errors import InputError, first_line, megabytes_in
 from mhqa_plugin.storage.checksums import crc32, sha256_of_json
 from mhqa_plugin.storage.migrations import IndexUpgrade, check_version
@@ -71,6 +75,10 @@ class Entry(NamedTuple):
     @property
     def file_key(self) -> str:
         return self.id.partition(":")[0]
+
+    @property
+    def number(self) -> int:
+        return int(self.id.partition(":")[2])
 
 
 def _schema() -> tantivy.Schema:
@@ -176,8 +184,14 @@ class Index:
         self.files = {name: state for name, state in files.items() if only is None or name in only}
         self._sources = {state.key: name for name, state in reversed(self.files.items())}
         self._hidden = list(sizes.keys() - self._sources.keys())
-        self.size = sum(map(sizes.__getitem__, self._sources))
+        # The number of passages, by their file's key.
+        self.sizes = {key: sizes[key] for key in self._sources if sizes[key]}
+        self.size = sum(self.sizes.values())
         self.num_files = sum(state.passages > 0 for state in self.files.values())
+        # Of a `part` that is not whole files.
+        self._ids: list[str] | None = None
+        self._mask: np.ndarray | None = None
+        self.part = lru_cache(16)(self._part)
         self.frequency = lru_cache(2**17)(self._frequency)
 
     @property
@@ -190,6 +204,30 @@ class Index:
         """Changes with the files' content and names."""
         keys = {name: [state.key, state.passages] for name, state in self.files.items()}
         return sha256_of_json(keys)
+
+    def _part(self, scope: Scope) -> "Index":
+        """The same index, with the same statistics, as if it held only what is in the scope."""
+        if not any(scope):
+            return self
+        keys = {state.key for name, state in self.files.items() if scope.has_file(name)}
+        keys &= self.sizes.keys()
+        if scope.where:
+            entries = (entry for key in keys for entry in self.entries_of(key))
+            ids = {entry.id for entry in entries if scope.has_fields(entry.passage.fields)}
+        else:
+            ids = {f"{key}:{number}" for key in keys for number in range(self.sizes[key])}
+        ids.intersection_update(ids if self._ids is None else self._ids)
+        keys = {own.partition(":")[0] for own in ids}
+        part = copy(self)
+        part.files = {n: s for n, s in self.files.items() if s.key in keys and scope.has_file(n)}
+        part._sources = {state.key: name for name, state in reversed(part.files.items())}
+        part._hidden = [*self._hidden, *self.sizes.keys() - keys]
+        part._ids = sorted(ids) if scope.where else self._ids
+        part.version, part._paths = self.version, self._paths
+        part._copies = map_reduce(part.files, lambda name: part.files[name].digest)
+        part.vectors, part._mask = self.vectors, self.vectors.mask(ids)
+        part.part = lru_cache(16)(part._part)
+        return part
 
     def _frequency(self, term: str) -> int:
         return self._searcher.doc_freq("text", self._upgrade.term(term))
@@ -248,9 +286,6 @@ class Index:
             yield from (self._entry(tantivy.DocAddress(*p)) for p in places if p not in absent)
 
     def _entries(self, query: Query, limit: int) -> list[tuple[Entry, float]]:
-        if self._hidden:
-            hidden = Query.term_set_query(SCHEMA, "file", self._hidden)
-            query = Query.boolean_query([(Occur.Must, query), (Occur.MustNot, hidden)])
         with _reading(self.folder):
             hits = self._searcher.search(query, limit, count=False).hits
             found = [(self._entry(address), score) for score, address in hits]
@@ -270,7 +305,33 @@ class Index:
         ]
         clauses += [(Occur.Must, _term("text", stored(term))) for term in required]
         clauses += [(Occur.Must, _term("names", stored(name)))] if name else []
-        return self._entries(Query.boolean_query(clauses), limit) if clauses else []
+        if not clauses:
+            return []
+        query = Query.boolean_query(clauses)
+        limits = (
+            [(Occur.MustNot, Query.term_set_query(SCHEMA, "file", self._hidden))]
+            if self._hidden
+            else []
+        )
+        if self._ids is not None:
+            ids = Query.term_set_query(SCHEMA, "id", self._ids)
+            limits.append((Occur.Must, Query.const_score_query(ids, 0)))
+        return self._entries(
+            Query.boolean_query([(Occur.Must, query), *limits]) if limits else query, limit
+        )
+
+    def entries_of(self, file_key: str) -> list[Entry]:
+        with _reading(self.folder):
+            entries = map(self._entry, self._addresses_of(_term("file", file_key)))
+            return sorted(entries, key=lambda entry: entry.number)
+
+    @cached_property
+    def vectors(self) -> Vectors:
+        stored = Vectors.load(self.folder) if self.size else Vectors("", {})
+        return Vectors(stored.model, {k: v for k, v in stored.files.items() if k in self.sizes})
+
+    def nearest(self, vector: np.ndarray, limit: int) -> list[str]:
+        return self.vectors.nearest(vector, limit, self._mask)
 
     def get(self, entry_id: str) -> Entry:
         return self._entries(_term("id", entry_id), 1)[0][0]

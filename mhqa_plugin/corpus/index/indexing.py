@@ -19,6 +19,7 @@ from tqdm import tqdm
 
 from mhqa_plugin.corpus.documents import Listing, Source, Unreadable, read_passages
 from mhqa_plugin.corpus.documents.listing import INDEX_MARK, is_index
+from mhqa_plugin.corpus.index.embedding import Embedding, update_vectors
 from mhqa_plugin.corpus.index.file_states import once_read, states_of, unchanged
 from mhqa_plugin.corpus.index.index import (
     FORMAT_VERSION,
@@ -171,7 +172,9 @@ def _rewrite(old: Index, listing: Listing, states: dict[str, FileState], may_emp
         draft.publish([part for number, part in enumerate(old.segments) if number not in stale])
 
 
-def apply_listing(listing: Listing, folder: Path, may_empty: bool) -> Update:
+def apply_listing(
+    listing: Listing, folder: Path, may_empty: bool, embedding: Embedding | None = None
+) -> Update:
     """Reads what is new or changed, and drops the rest. The caller is the `sole_writer`."""
     if not (mark := folder / INDEX_MARK).exists() or not mark.stat().st_size:
         mark.write_text(json.dumps({"version": FORMAT_VERSION}))
@@ -182,6 +185,7 @@ def apply_listing(listing: Listing, folder: Path, may_empty: bool) -> Update:
     if is_changed := states != old.files or not old.size:
         _rewrite(old, listing, states, may_empty)
         index = Index(folder)
+    update_vectors(index, embedding)
     digests = {state.digest for state in states.values()}
     dropped = sum(name not in states and s.digest not in digests for name, s in old.files.items())
     return Update(index, listing, read, dropped, is_changed)
@@ -195,10 +199,11 @@ def drop_outdated(listing: Listing, old: Index) -> bool:
     states = unchanged(listing, old.files) if old.is_current else {}
     if states != old.files:
         _rewrite(old, Listing(), states, may_empty=True)
+        update_vectors(Index(old.folder), None)
     return states != old.files
 
 
-def write_index(listing: Listing, folder: Path) -> Update:
+def write_index(listing: Listing, folder: Path, embedding: Embedding | None = None) -> Update:
     """For an index that the user places. A run that fails changes nothing."""
     is_new = not is_index(folder)
     is_free = not folder.exists() or (folder.is_dir() and set(os.listdir(folder)) <= {LOCK})
@@ -210,7 +215,7 @@ def write_index(listing: Listing, folder: Path) -> Update:
         folder.mkdir(parents=True, exist_ok=True)
         with sole_writer(folder, wait=False):
             try:
-                return apply_listing(listing, folder, may_empty=False)
+                return apply_listing(listing, folder, False, embedding)
             finally:
                 if is_new and not (folder / META).exists():
                     (folder / INDEX_MARK).unlink(missing_ok=True)

@@ -97,19 +97,15 @@ def words_of(text: str) -> list[str]:
     return _WORDS.analyze(_with_signs(_normal(text)))
 
 
-def context_of(passage: Passage, paths: Iterable[str]) -> str:
-    """What a passage is found by besides its text: its title, its headings and its file's path."""
-    above = " ".join(dict.fromkeys([passage.title or "", *passage.headings]))
+def context_of(passage: Passage, paths: Iterable[str], between: str = " ") -> str:
+    """What a passage is found by besides its text: its file's path, its title and its headings."""
+    above = list(filter(None, dict.fromkeys([passage.title, *passage.headings])))
     # A file of passages is only their container.
     paths = map(posixpath.dirname, paths) if passage.record else paths
-    said = set(_WORDS.analyze(above))
-    new = (
-        part
-        for path in paths
-        for part in path.split("/")
-        if not said.issuperset(_words_of_name(part))
-    )
-    return " ".join([above, *dict.fromkeys(new)])
+    if parts := [part for path in paths for part in path.split("/") if part]:
+        said = set(_WORDS.analyze(" ".join(above)))
+        parts = [part for part in dict.fromkeys(parts) if not said.issuperset(_words_of_name(part))]
+    return between.join([*parts, *above])
 
 
 @lru_cache(2**10)

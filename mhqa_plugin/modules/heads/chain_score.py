@@ -13,6 +13,8 @@ from mhqa_plugin.modules.layers import Mlp
 from mhqa_plugin.modules.projection import LOGIT_SCALE, selector_logits
 from mhqa_plugin.modules.reasoners import Reasoning
 
+OUTDATED_PENALTY = 3.0
+
 
 class ChainScores(NamedTuple):
     # Its support logits hold on condition that the sentence's paragraph is in the chain.
@@ -32,6 +34,7 @@ class ChainHead(nn.Module):
         answerable = MLP([s_0; max_i s_i]) + w . [logsumexp of starts and of ends; the chain's fit]
 
     These MLPs start at zero, so the untrained head follows the selector and the checkpoint.
+    An outdated paragraph's starts and ends lose `OUTDATED_PENALTY`.
     """
 
     def __init__(self, dim: int, dropout: float) -> None:
@@ -56,6 +59,8 @@ class ChainHead(nn.Module):
         doubt, holds_answer = self.paragraph_scorer(paragraphs).float().unbind(-1)
         chain_logits = selector_logits(text) + doubt
         sentence_scores = self.sentence_scorer(sentences).float()
+        if "outdated" in text:
+            holds_answer = holds_answer - OUTDATED_PENALTY * text["outdated"]
         paragraph_scores = spread(holds_answer + logsigmoid(chain_logits), places)
         bonus = spread(sentence_scores + paragraph_scores, layout.token_to_node).unsqueeze(-1)
         spans = margins + self.token_scorer(reasoning.tokens).float() + bonus

@@ -94,12 +94,15 @@ class _Writer:
         return self("LayerNormalization", self("Add", first, second), gain, bias, epsilon=epsilon)
 
 
-def convert(transformer: Any, markers: np.ndarray | None, int8: bool, folder: Path) -> None:
+def convert(
+    transformer: Any, markers: np.ndarray | None, int8: bool, folder: Path, is_packed: bool = True
+) -> None:
     """The graph reads several windows laid end to end, and a token attends only within its own.
 
     It takes `ids`, `types`, `positions` (from 0) and `windows`, each (1, num_tokens). Markers have
     the ids after the vocabulary's. With `int8`, weights have a scale per output, and each linear
     layer's input has one scale and offset, after its largest channels are scaled down.
+    Unless it `is_packed`, all tokens are one window, which needs no mask and is faster.
     """
     from onnx import TensorProto, helper, save
 
@@ -118,8 +121,10 @@ def convert(transformer: Any, markers: np.ndarray | None, int8: bool, folder: Pa
         types = types if len(types) > 1 else types.repeat(2, axis=0)
         typed = op("Add", op("Gather", words, "ids"), op("Gather", types, "types"))
         states = op.norm(typed, op("Gather", positions[first:], "positions"), "embeddings", epsilon)
-        rows, columns = (op("Unsqueeze", "windows", np.array([1, axis])) for axis in (3, 2))
-        bias = op("Where", op("Equal", rows, columns), *np.array([[0], [-1e9]], np.float32))
+        bias = ""
+        if is_packed:
+            rows, columns = (op("Unsqueeze", "windows", np.array([1, axis])) for axis in (3, 2))
+            bias = op("Where", op("Equal", rows, columns), *np.array([[0], [-1e9]], np.float32))
         for layer in layers:
             heard = op.attention(
                 states, f"{layer}.attention.self", bias, config.num_attention_heads

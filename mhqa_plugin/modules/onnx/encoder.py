@@ -34,7 +34,7 @@ class Shape(NamedTuple):
     is_int8: bool
 
 
-def _session(path: Path, threads: int) -> Any:
+def open_session(path: Path, threads: int) -> Any:
     ort = runtime()
     options = ort.SessionOptions()
     options.intra_op_num_threads = threads
@@ -55,7 +55,7 @@ class OnnxEncoder(Encoder):
         self.is_int8, self._shape, self._frozen = shape.is_int8, shape, True
         self._span_scorer = [nn.Sequential(nn.Linear(self.output_dim, 2))] * shape.scores_spans
         self._path, self._threads = folder / ONNX_FILE, torch.get_num_threads()
-        self._on_all_cores = _session(self._path, self._threads)
+        self._on_all_cores = open_session(self._path, self._threads)
         # By process, since no thread survives a fork.
         self._runners = {os.getpid(): ThreadPoolExecutor(self._threads)}
 
@@ -63,7 +63,7 @@ class OnnxEncoder(Encoder):
     def _on_one_core(self) -> Any:
         """Runs side by side are a sixth faster than shared ones, but this repeats the weights."""
         with suppress(Exception):  # The cache may have dropped the file meanwhile.
-            return _session(self._path, 1) if self._threads > 1 else self._on_all_cores
+            return open_session(self._path, 1) if self._threads > 1 else self._on_all_cores
         return self._on_all_cores
 
     @property
