@@ -29,15 +29,23 @@ from mhqa_plugin.scoring.selection import RETRIEVAL_DEPTHS, score_retrieval
 
 # A passage counts only if it ends within so many characters for each place that is counted.
 CHARACTERS_A_PASSAGE = 1000
+_MOST_BETWEEN = 8
+
+
+def _quotes(text: str, quote: str) -> bool:
+    """Its words in order. A few more may stand between them, as a table's column names do."""
+    said, wanted = words(text), words(quote)
+    starts = (place for place, word in enumerate(said) if word == wanted[0])
+    nearby = (iter(said[start : start + len(wanted) + _MOST_BETWEEN]) for start in starts)
+    return any(all(word in near for word in wanted) for near in nearby)
 
 
 def quotes_found(question: Question, record: dict[str, Any]) -> dict[str, float]:
     """Whether all the quotes are among the first passages, under the record's number of hops."""
 
     def has(passages: list[Retrieved], evidence: dict[str, str]) -> bool:
-        quote = " ".join(words(evidence["quote"]))
         own = (p for p in passages if evidence["file"] in (p["source"], *p["copies"]))
-        return any(quote in " ".join(words(passage["text"])) for passage in own)
+        return any(_quotes(passage["text"], evidence["quote"]) for passage in own)
 
     form, found = record.get("form") or record.get("kind", ""), {}
     group = "chains" if form in ("two_hop", "three_hop") else "others"
