@@ -30,7 +30,7 @@ def main() -> None:
         commands = {
             "import torch": ["-c", "import torch"],
             "ask": [*ours, "ask", args.corpus, _QUESTION, "--model", args.model],
-            "index": [*ours, "index", args.corpus, "-o", Path(folder, "index")],
+            "index": [*ours, "index", args.corpus, "-o", Path(folder, "index"), "--no-vectors"],
             "score": [*ours, "score", answers, FIXTURES / "data" / "folder_questions.jsonl"],
             "--help": ["-m", "mhqa_plugin", "--help"],
             "import mhqa_plugin": ["-c", "import mhqa_plugin"],

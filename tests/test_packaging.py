@@ -39,7 +39,10 @@ for command in (
     main()
 for news in ("The zebra is in shed two.", "The zebra is on the slip."):
     open("fixtures/documents/news.txt", "w").write(news)
-    for command in ("index fixtures/documents -o index", "ask index Zebra? --model run --json"):
+    for command in (
+        "index fixtures/documents -o index --no-vectors",
+        "ask index Zebra? --model run --json --retriever breadth_first",
+    ):
         sys.argv = ["allennlp", "mhqa", *command.split()]
         main()
 """

@@ -26,8 +26,8 @@ from mhqa_plugin.selection import BeamSelector, ParagraphSelector, Selection
 from mhqa_plugin.selection.selector import UNKNOWN_FIT, distinct_paragraphs
 
 _PROBABILITY_OF_MISSED = 0.2
-# Text up to this length is read whole. It is not even tokenized if it has far more characters.
-WHOLE_TOKENS, _CHARACTERS_A_TOKEN = 200, 12
+# Text with more characters than this for each of `whole_tokens` is long, and is not tokenized.
+_CHARACTERS_A_TOKEN = 12
 
 
 @DatasetReader.register("multi_hop")
@@ -55,6 +55,7 @@ class MultiHopReader(HotpotReader):
         option_cues: bool = False,
         keep_chance: float = 0.0,
         keep_evidence: float = 0.0,
+        whole_tokens: int = 0,
         **kwargs: Any,
     ) -> None:
         if min([keep_sentences, *(training_keep_sentences or ())]) < 0:
@@ -73,6 +74,7 @@ class MultiHopReader(HotpotReader):
         self._training_keep_sentences = training_keep_sentences or [keep_sentences]
         self._keep_chance = keep_chance
         self._keep_evidence = keep_evidence
+        self._whole_tokens = whole_tokens
         self._scorer = SentenceScorer(serialization_dir) if keep_evidence else None
         self._pair_fit = pair_fit
         self._option_cues = option_cues
@@ -89,7 +91,7 @@ class MultiHopReader(HotpotReader):
         if training:
             most = Random(f"pruning {question.id}").choice(self._training_keep_sentences)
         assert isinstance(example, SpanExample)
-        is_short = sum(document.num_tokens for document in example.documents) <= WHOLE_TOKENS
+        is_short = sum(d.num_tokens for d in example.documents) <= self._whole_tokens
         if not most or (is_short and not training):
             return example
         asked, documents = example.asked, example.documents
@@ -110,9 +112,9 @@ class MultiHopReader(HotpotReader):
         """All the given paragraphs, in one window, if they are short and some would go unread."""
         texts = [paragraph.text for paragraph in question.paragraphs]
         is_open = question.retrieved is not None or self.selector.uses_labels
-        if is_open or sum(map(len, texts)) > _CHARACTERS_A_TOKEN * WHOLE_TOKENS:
+        if is_open or sum(map(len, texts)) > _CHARACTERS_A_TOKEN * self._whole_tokens:
             return None
-        if sum(len(pieces.ids) for pieces in self.tokenizer.tokenize(texts)) > WHOLE_TOKENS:
+        if sum(len(pieces.ids) for pieces in self.tokenizer.tokenize(texts)) > self._whole_tokens:
             return None
         probs = selection.probability_by_paragraph()
         read = tuple(dict.fromkeys([*selection.ranking, *distinct_paragraphs(question)]))

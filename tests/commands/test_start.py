@@ -38,7 +38,7 @@ def test_scoring_and_indexing_need_no_torch(tmp_path):
     answers = write_lines(tmp_path / "answers", [{"id": "leave", "answer": "Ingrid Solvang"}])
     for args in (
         ["score", answers, DATA / "folder_questions.jsonl"],
-        ["index", DOCS, "-o", tmp_path / "index"],
+        ["index", DOCS, "-o", tmp_path / "index", "--no-vectors"],
     ):
         printed, modules = started("mhqa", *args)
         assert printed

@@ -92,7 +92,7 @@ def test_a_long_question_loses_its_background_first(form):
         question = form.format(asked=asked, background=FILLER)
         reading, _ = reading_of(reader, LONG | {"question": question})
         (_, starts, ends), node = reading.passage.sentences[0].pieces, reading.passage.nodes[0]
-        kept = question[starts[0] : ends[-1]]
+        kept = node.text[starts[0] : ends[-1]]
         assert asked in kept and kept.startswith(("Buoy", asked)) and reading.truncated
         assert all(m.end_token <= reading.passage.question_length for m in node.mentions)
         assert node.entities & {"kestrel", "nia osei"}

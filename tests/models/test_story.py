@@ -131,6 +131,7 @@ def test_background_changes_no_answer_and_counts_as_cut(archive):
 
 def test_short_text_is_read_whole_and_pruned_text_is_marked(archive):
     pruning = {"dataset_reader.keep_sentences": 1, "dataset_reader.keep_chance": 0.9}
+    pruning["dataset_reader.whole_tokens"] = 200
     answerer = load(archive("multi_hop"), overrides=pruning)
     short = [
         "It is oak. " * 4 + "It is ten.",

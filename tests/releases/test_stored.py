@@ -61,7 +61,7 @@ def as_released(value, released):
 
 def assert_as_recorded(found, expected, data):
     """A line that was right is the same. In a wrong one, only the answer may have been corrected:
-    widened to whole words, or no longer yes or no."""
+    widened to whole words, or no longer yes or no. Pruned text is now marked as truncated."""
     right = 0
     for now, then, question in zip(found, expected, read_questions(data), strict=True):
         is_right = then["answer"] in question.labels.answers
@@ -73,8 +73,16 @@ def assert_as_recorded(found, expected, data):
             else:
                 assert not takes_yes_or_no(question.text)
                 then = _scores_alone(then)
+        if now.get("truncated") and then.get("truncated") is False:
+            read = [p for p in question.paragraphs if p.title in _titles_read(then)]
+            assert len(then["reasoning"]["nodes"]) <= sum(len(p.sentences) for p in read)
+            then = then | {"truncated": True}
         assert_close(as_released(now, then), then)
     assert right >= 5
+
+
+def _titles_read(line):
+    return {node.get("title") for node in line["reasoning"]["nodes"]}
 
 
 def _scores_alone(line):

@@ -9,10 +9,9 @@ from mhqa_plugin.corpus.documents import Passage
 from mhqa_plugin.corpus.index.terms import names_of
 from mhqa_plugin.records import parse_record
 from mhqa_plugin.retrieval import Bm25Retriever, BreadthFirstRetriever
+from mhqa_plugin.retrieval.features import NUM_FEATURES
 from mhqa_plugin.retrieval.pool import Pool
 from mhqa_plugin.retrieval.scorer import (
-    NUM_EDGE_FEATURES,
-    NUM_NODE_FEATURES,
     PoolScorer,
     _loss,
     cases_of,
@@ -133,8 +132,8 @@ def test_labels_move_to_the_passages_and_a_missing_one_counts(tmp_path):
 @torch.no_grad()
 def test_the_scorer_against_a_loop():
     torch.manual_seed(0)
-    scorer, count = PoolScorer(), 4
-    nodes, edges = torch.randn(6, NUM_NODE_FEATURES), torch.randn(6, 6, NUM_EDGE_FEATURES)
+    scorer, count = PoolScorer(*NUM_FEATURES), 4
+    nodes, edges = torch.randn(6, NUM_FEATURES[0]), torch.randn(6, 6, NUM_FEATURES[1])
     states = list(scorer.of_nodes(nodes[:count]))
     for step in scorer.rounds:
         new = []
@@ -160,7 +159,7 @@ def test_the_scorer_against_a_loop():
 
 
 def test_fitting_lowers_the_loss(tmp_path):
-    cases, scorer = list(cases_of(sample("hotpot_train.json"))), PoolScorer()
+    cases, scorer = list(cases_of(sample("hotpot_train.json"))), PoolScorer(*NUM_FEATURES)
     assert all(case.nodes.isfinite().all() and case.edges.isfinite().all() for case in cases)
     before, weights = _loss(scorer, cases), fit_scorer(cases, epochs=20)
     scorer.load_state_dict({name: torch.tensor(values) for name, values in weights.items()})

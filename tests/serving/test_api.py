@@ -216,7 +216,7 @@ def test_schemathesis_finds_no_fault(path, server):
 
 def test_ctrl_c_finishes_the_requests_in_hand(archive):
     command = [sys.executable, "-m", "mhqa_plugin", "mhqa", "serve", DOCS, "--port", "0"]
-    command += ["--model", archive("multi_hop")]
+    command += ["--model", archive("multi_hop"), "--retriever", "breadth_first"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, **pipes) as process:
         try:

@@ -25,6 +25,7 @@
     keep_sentences: 3,
     keep_chance: 0.15,
     keep_evidence: 0.08,
+    whole_tokens: 200,
   },
   model+: {
     option_cues: true,

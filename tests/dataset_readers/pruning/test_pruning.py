@@ -22,7 +22,7 @@ def test_the_evidence_stays_under_its_own_numbers():
     reading, _ = reading_of(MultiHopReader(TINY, keep_sentences=2), record(context=context))
     assert {(0, 4), (2, 4)} <= set(shown(reading))
     assert {sentence for _, sentence in shown(reading)} == {0, 4}
-    assert not reading.truncated
+    assert reading.truncated
 
 
 def test_a_larger_allowance_only_adds_sentences():
