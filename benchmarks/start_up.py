@@ -27,9 +27,10 @@ def main() -> None:
     with TemporaryDirectory() as folder:
         (answers := Path(folder, "answers.jsonl")).write_text('{"id": "leave", "answer": "Ingrid"}')
         ours = ["-m", "mhqa_plugin", "mhqa"]
+        by_words = ["--retriever", "breadth_first"]
         commands = {
             "import torch": ["-c", "import torch"],
-            "ask": [*ours, "ask", args.corpus, _QUESTION, "--model", args.model],
+            "ask": [*ours, "ask", args.corpus, _QUESTION, "--model", args.model, *by_words],
             "index": [*ours, "index", args.corpus, "-o", Path(folder, "index"), "--no-vectors"],
             "score": [*ours, "score", answers, FIXTURES / "data" / "folder_questions.jsonl"],
             "--help": ["-m", "mhqa_plugin", "--help"],

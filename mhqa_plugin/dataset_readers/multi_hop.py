@@ -12,6 +12,7 @@ from mhqa_plugin.dataset_readers.base import Example
 from mhqa_plugin.dataset_readers.pruning import (
     SentenceScorer,
     are_articles,
+    introduce_their_titles,
     likely_evidence,
     pruned,
     without_unlikely,
@@ -109,12 +110,16 @@ class MultiHopReader(HotpotReader):
         )
 
     def _of_short_text(self, question: Question, selection: Selection) -> Selection | None:
-        """All the given paragraphs, in one window, if they are short and some would go unread."""
+        """All the given paragraphs, in one window, if they are short. Among articles, on which it
+        was fitted, the selector still chooses: reading their distractors costs right answers."""
         texts = [paragraph.text for paragraph in question.paragraphs]
         is_open = question.retrieved is not None or self.selector.uses_labels
         if is_open or sum(map(len, texts)) > _CHARACTERS_A_TOKEN * self._whole_tokens:
             return None
         if sum(len(pieces.ids) for pieces in self.tokenizer.tokenize(texts)) > self._whole_tokens:
+            return None
+        openings = [(p.title, "".join(p.sentences[:1])) for p in question.paragraphs]
+        if introduce_their_titles(openings):
             return None
         probs = selection.probability_by_paragraph()
         read = tuple(dict.fromkeys([*selection.ranking, *distinct_paragraphs(question)]))

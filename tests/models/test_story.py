@@ -142,5 +142,7 @@ def test_short_text_is_read_whole_and_pruned_text_is_marked(archive):
     ]
     answer = answerer.answer("Who built the mill?", short)
     assert len(answer.reasoning["nodes"]) == 1 + 9 and not answer.truncated
+    articles = {name: f"{name} is old." for name in ("Ida", "Mill", "Oak", "Ten", "Red", "Hull")}
+    assert len(answerer.answer("Who built the mill?", articles).paragraphs) < len(articles)
     answer = answerer.answer("Who built the mill?", [WEATHER * 2])
     assert len(answer.reasoning["nodes"]) < 40 and answer.truncated
