@@ -118,7 +118,7 @@ class MultiHopReader(HotpotReader):
             return None
         if sum(len(pieces.ids) for pieces in self.tokenizer.tokenize(texts)) > self._whole_tokens:
             return None
-        openings = [(p.title, "".join(p.sentences[:1])) for p in question.paragraphs]
+        openings = [(p.title or "", "".join(p.sentences[:1])) for p in question.paragraphs]
         if introduce_their_titles(openings):
             return None
         probs = selection.probability_by_paragraph()
