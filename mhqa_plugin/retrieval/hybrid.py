@@ -32,9 +32,7 @@ SCORER_FILE = "scorer.safetensors"
 # So many of a search's passages that the cross-encoder has not read are still candidates.
 _UNJUDGED = 4
 # From these chances on, a ready model reads a passage, and may give its answer as an alternative.
-_LIKELY, _RIVALS_CHANCE = 0.16, 0.25
-# So many of the best keep the first of those chances, whatever the scorer says.
-_FEWEST_READ = 4
+_LIKELY, _RIVALS_CHANCE = 0.15, 0.25
 
 
 def new_scorer() -> PoolScorer:
@@ -154,7 +152,7 @@ class HybridRetriever(Retriever):
     def wording(self, question: str, hits: Sequence[Hit] = ()) -> str:
         """With the likeliest bridge put before its words, so that it can still be overruled."""
         text = self._put_right(question)
-        chains = (h.route["hops"] for h in hits[:5] if "hops" in h.route and h.chance > _LIKELY)
+        chains = (h.route["hops"] for h in hits[:5] if "hops" in h.route and h.chance >= _LIKELY)
         for hop in next(chains, [])[:1]:
             text = text.replace(hop["words"], f"{hop['answer']} ({hop['words']})", 1)
         return text
@@ -175,7 +173,6 @@ class HybridRetriever(Retriever):
             own: max(chances[own], _RIVALS_CHANCE) for own in _rivals(hops.queries, chances)
         }
         best = sorted(chances, key=lambda own: -chances[own])[: max(self.num_passages, 10)]
-        chances |= {own: max(chances[own], _LIKELY) for own in best[:_FEWEST_READ]}
         hits = [self._hit(pool.candidates[own], chances[own], hops.queries) for own in best]
         return current_first(index, question, hits, _relevance(hops.queries))[: self.num_passages]
 

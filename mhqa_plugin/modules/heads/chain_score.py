@@ -13,7 +13,7 @@ from mhqa_plugin.modules.layers import Mlp
 from mhqa_plugin.modules.projection import LOGIT_SCALE, selector_logits
 from mhqa_plugin.modules.reasoners import Reasoning
 
-OUTDATED_PENALTY = 3.0
+OUTDATED_PENALTY = 8.0
 
 
 class ChainScores(NamedTuple):
