@@ -68,14 +68,23 @@ def load(
     int8: bool = False,
     always_answer: bool = False,
     prune: bool = True,
+    min_confidence: float | None = None,
 ) -> Answerer:
     """Load a ready model, a `model.tar.gz`, a run or saved folder, or `hf://OWNER/REPO`.
 
     `int8` is faster on a CPU. With `always_answer`, the best guess takes the place of "none".
     A `cuda_device` of None takes a GPU if there is one that works. Without `prune`, a ready
-    model reads every sentence of the paragraphs that it selects.
+    model reads every sentence of the paragraphs that it selects. Below `min_confidence`, the answer
+    is "none", whatever thresholds the model's config has.
     """
     import_plugins()
     device = chosen_device(cuda_device, prefers_cpu=int8)
-    options = LoadOptions(device, overrides, int8=int8, always_answer=always_answer, prune=prune)
+    options = LoadOptions(
+        device,
+        overrides,
+        int8=int8,
+        always_answer=always_answer,
+        min_confidence=min_confidence,
+        prune=prune,
+    )
     return Answerer(predictor_of(StoredModel.locate(archive).load(options)))

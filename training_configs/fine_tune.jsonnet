@@ -20,7 +20,13 @@
   data_loader+: {
     corpus: $.corpus,
     // Records that all have an answer would teach the model never to say that there is none.
-    derive: { sentence_removed: 0.25 },
+    derive: { sentence_removed: 0.15 },
+    // The confidence is fitted again on these, before the last epoch trains on them too.
+    hold_out: 0.25,
+    hold_out_epochs: std.max($.epochs - 1, 1),
   },
-  trainer+: { validation_metric: '-loss' },
+  trainer+: {
+    validation_metric: '-loss',
+    callbacks+: [{ type: 'calibrate_confidence', unanswerable_share: 0.15, derive: { sentence_removed: 0.5 } }],
+  },
 }

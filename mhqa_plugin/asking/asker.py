@@ -23,18 +23,32 @@ class Asker:
         """Takes in what has changed in the files or the index."""
         self.retriever.reopen()
 
-    def ask(self, question: str, within: Within = None, where: Where = None) -> Answer:
+    def ask(
+        self,
+        question: str,
+        within: Within = None,
+        where: Where = None,
+        min_confidence: float | None = None,
+    ) -> Answer:
         """`within` has patterns of files, and `where` says what their fields must be."""
-        return self.ask_batch([question], within, where)[0]
+        return self.ask_batch([question], within, where, min_confidence)[0]
 
     def ask_batch(
-        self, questions: Iterable[str], within: Within = None, where: Where = None
+        self,
+        questions: Iterable[str],
+        within: Within = None,
+        where: Where = None,
+        min_confidence: float | None = None,
     ) -> list[Answer]:
         if isinstance(questions, str):
             raise InputError("ask_batch takes a list of questions. For one, call ask.")
-        return list(starmap(as_answer, self.outcomes(questions, Scope.of(within, where))))
+        outcomes = self.outcomes(questions, Scope.of(within, where), min_confidence)
+        return list(starmap(as_answer, outcomes))
 
-    def outcomes(self, questions: Iterable[str], scope: Scope = WHOLE) -> list[Answered]:
+    def outcomes(
+        self, questions: Iterable[str], scope: Scope = WHOLE, min_confidence: float | None = None
+    ) -> list[Answered]:
         """Each question over its passages, with what `allennlp predict` writes for it."""
         parsed = self.reader.limited_to(scope).parse({"question": text} for text in questions)
+        parsed = [self.predictor.with_threshold(question, min_confidence) for question in parsed]
         return list(zip(parsed, self.predictor.predict_questions(parsed), strict=True))

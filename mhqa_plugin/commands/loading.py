@@ -72,7 +72,11 @@ def reader_of_config(config: Params, training: bool = False) -> QuestionReader:
 def add_switches(parser: ArgumentParser, corpus: bool = False) -> None:
     add_flag = partial(parser.add_argument, action="store_true")
     add_flag("--int8", help="run the encoder in 8 bits, which is faster on a CPU")
-    add_flag("--always-answer", help='give the best guess in place of "no answer"')
+    threshold = parser.add_mutually_exclusive_group().add_argument
+    summary = 'give the best guess in place of "no answer"'
+    threshold("--always-answer", action="store_true", help=summary)
+    summary = 'say "no answer" below this confidence, from 0 to 1'
+    threshold("--min-confidence", type=float, metavar="P", help=summary)
     add_flag("--no-pruning", help="have a ready model read whole paragraphs")
     if corpus:
         summary = "a folder, file or index to retrieve from, in place of a record's paragraphs"
@@ -107,6 +111,7 @@ def load_model(model: StoredModel, args: Namespace, overrides: Config | None = N
         getattr(args, "weights_file", None),
         int8=args.int8,
         always_answer=args.always_answer,
+        min_confidence=args.min_confidence,
         prune=not args.no_pruning,
     )
     archive = model.load(options)

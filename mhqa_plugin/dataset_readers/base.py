@@ -48,6 +48,8 @@ class QuestionReader(DatasetReader):
     # False for the readers that train a selector.
     builds_graphs = True
     teaches_no_answer = False
+    # Whether it takes records with candidates as well as those without.
+    takes_all = False
     retriever: Retriever | None = None
 
     def __init__(
@@ -110,7 +112,8 @@ class QuestionReader(DatasetReader):
             self.check(question)
 
         reads_labels = labels != "unread" or self.selector.uses_labels
-        entries = read_entries(source, self.dataset, reads_labels, check, not self.has_corpus)
+        dataset = None if self.takes_all else self.dataset
+        entries = read_entries(source, dataset, reads_labels, check, not self.has_corpus)
         for block in chunked(islice(entries, part.start, part.stop, part.step), SELECTION_BLOCK):
             questions = [entry for entry in block if isinstance(entry, Question)]
             if self.retriever and self.has_corpus:

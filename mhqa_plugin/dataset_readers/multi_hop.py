@@ -1,5 +1,6 @@
 """The reader for a model that weighs a chain of paragraphs against its distractors."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from random import Random
 from typing import Any
@@ -12,7 +13,6 @@ from mhqa_plugin.dataset_readers.base import Example
 from mhqa_plugin.dataset_readers.pruning import (
     SentenceScorer,
     are_articles,
-    introduce_their_titles,
     likely_evidence,
     pruned,
     without_unlikely,
@@ -23,6 +23,7 @@ from mhqa_plugin.dataset_readers.spans import HotpotReader, SpanExample
 from mhqa_plugin.graphs import GraphBuilder, LinkGraphBuilder
 from mhqa_plugin.graphs.cues import cue_arrays
 from mhqa_plugin.records import Question
+from mhqa_plugin.records.wikihop import as_question
 from mhqa_plugin.selection import BeamSelector, ParagraphSelector, Selection
 from mhqa_plugin.selection.selector import UNKNOWN_FIT, distinct_paragraphs
 
@@ -40,6 +41,7 @@ class MultiHopReader(HotpotReader):
     """
 
     teaches_no_answer = True
+    takes_all = True
 
     def __init__(
         self,
@@ -57,6 +59,7 @@ class MultiHopReader(HotpotReader):
         keep_chance: float = 0.0,
         keep_evidence: float = 0.0,
         whole_tokens: int = 0,
+        prune_documents: bool = True,
         **kwargs: Any,
     ) -> None:
         if min([keep_sentences, *(training_keep_sentences or ())]) < 0:
@@ -76,12 +79,20 @@ class MultiHopReader(HotpotReader):
         self._keep_chance = keep_chance
         self._keep_evidence = keep_evidence
         self._whole_tokens = whole_tokens
+        self._prune_documents = prune_documents
         self._scorer = SentenceScorer(serialization_dir) if keep_evidence else None
         self._pair_fit = pair_fit
         self._option_cues = option_cues
 
+    def select(self, questions: Sequence[Question], training: bool = False) -> list[Selection]:
+        return super().select(list(map(_in_words, questions)), training)
+
     def prepare(self, question: Question, selection: Selection, training: bool = False) -> Example:
-        if not training and (whole := self._of_short_text(question, selection)):
+        if question.candidates:
+            return super().prepare(
+                _in_words(question), _all_documents(question, selection), training
+            )
+        if whole := self._of_short_text(question, selection):
             return super().prepare(question, whole, training)
         if self._keep_sentences and not training:
             selection = without_unlikely(selection, self._keep_chance)
@@ -93,9 +104,10 @@ class MultiHopReader(HotpotReader):
             most = Random(f"pruning {question.id}").choice(self._training_keep_sentences)
         assert isinstance(example, SpanExample)
         is_short = sum(d.num_tokens for d in example.documents) <= self._whole_tokens
-        if not most or (is_short and not training):
-            return example
         asked, documents = example.asked, example.documents
+        is_spared = not (self._prune_documents or are_articles(question, documents))
+        if not most or is_spared or (is_short and not training):
+            return example
         probs = selection.probability_by_paragraph()
         is_usual = training or are_articles(question, documents)
         if is_usual and self._scorer and not training:
@@ -110,16 +122,12 @@ class MultiHopReader(HotpotReader):
         )
 
     def _of_short_text(self, question: Question, selection: Selection) -> Selection | None:
-        """All the given paragraphs, in one window, if they are short. Among articles, on which it
-        was fitted, the selector still chooses: reading their distractors costs right answers."""
+        """All the given paragraphs, in one window, if they are short."""
         texts = [paragraph.text for paragraph in question.paragraphs]
         is_open = question.retrieved is not None or self.selector.uses_labels
         if is_open or sum(map(len, texts)) > _CHARACTERS_A_TOKEN * self._whole_tokens:
             return None
         if sum(len(pieces.ids) for pieces in self.tokenizer.tokenize(texts)) > self._whole_tokens:
-            return None
-        openings = [(p.title or "", "".join(p.sentences[:1])) for p in question.paragraphs]
-        if introduce_their_titles(openings):
             return None
         probs = selection.probability_by_paragraph()
         read = tuple(dict.fromkeys([*selection.ranking, *distinct_paragraphs(question)]))
@@ -142,6 +150,7 @@ class MultiHopReader(HotpotReader):
             self._max_tokens,
             answerable=passage.answerable(),
             token_to_run=np.array(passage.token_to_run),
+            token_to_stretch=passage.stretches(),
             **self._selection_arrays(selection, [document.paragraph for document in documents]),
             outdated=np.array([example.question.is_outdated(d.paragraph) for d in documents], bool),
             **(cue_arrays(passage.nodes, self._option_cues) if self._cues else {}),
@@ -156,6 +165,18 @@ class MultiHopReader(HotpotReader):
             "chances": np.array([probs[index] for index in shown], dtype=np.float32),
             "chain_fit": np.array(fit, dtype=np.float32),
         }
+
+
+def _in_words(question: Question) -> Question:
+    return replace(question, reworded=as_question(question)) if question.candidates else question
+
+
+def _all_documents(question: Question, selection: Selection) -> Selection:
+    """Any document may mention the right candidate, so the selector only orders them."""
+    probs = selection.probability_by_paragraph()
+    read = tuple(dict.fromkeys([*selection.ranking, *distinct_paragraphs(question)]))
+    raised = tuple(max(probs.get(index, 0), _PROBABILITY_OF_MISSED) for index in read)
+    return Selection(read, len(read), selection.chain_length, raised, selection.fit)
 
 
 def _also_reading(selection: Selection, index: int) -> Selection:

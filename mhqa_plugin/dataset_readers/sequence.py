@@ -203,6 +203,16 @@ class TokenSequence:
             mask[first : first + len(starts)] = np.less(starts, ends)
         return mask
 
+    def stretches(self) -> np.ndarray:
+        """As `token_to_run`, but sentences that follow each other in a paragraph share a number."""
+        numbers = np.array(self.token_to_run)
+        for node in range(2, len(self.nodes)):
+            before, own = self.nodes[node - 1 : node + 1]
+            if (own.paragraph, own.sentence) == (before.paragraph, before.sentence + 1):
+                first = self.first_tokens[node]
+                numbers[first : first + len(self.sentences[node].pieces.ids)] = numbers[first - 1]
+        return numbers
+
     def nodes_by_window(self, size: int) -> list[Node]:
         """The nodes, each knowing the window in which it starts."""
         homes = np.zeros(len(self.token_ids) + 1, dtype=int)

@@ -11,10 +11,13 @@ from mhqa_plugin.dataset_readers.fields import ArraysField
 from mhqa_plugin.dataset_readers.sequence import TokenSequence
 from mhqa_plugin.dataset_readers.tokenizer import Wordpieces
 from mhqa_plugin.records import Labels, Question
-from mhqa_plugin.records.matching import find_answer
+from mhqa_plugin.records.matching import find_answer, find_words
 
 ANSWER_TYPES = ("span", "yes", "no")
 UNKNOWN = -1
+# An answer is long if it has more tokens than this, or runs over a sentence's end.
+SHORT_ANSWER_TOKENS = 16
+_MANY_WORDS = 4
 
 
 class _Stretch(NamedTuple):
@@ -58,17 +61,22 @@ def _occurrences(labels: Labels, stretch: _Stretch) -> Iterator[tuple[int, int, 
         if paragraph == stretch.paragraph:
             yield start, end, True, True, True
     for alias, answer in enumerate(labels.answers):
-        for match in find_answer(answer, stretch.text):
+        for match in (matches := find_answer(answer, stretch.text)):
             yield *match.span(), False, alias == 0, match[0] == answer
+        # A list or a run of steps is seldom copied with every mark.
+        if not matches and len(answer.split()) >= _MANY_WORDS:
+            yield from ((*at, False, alias == 0, False) for at in find_words(answer, stretch.text))
 
 
-def answer_spans(question: Question, passage: TokenSequence) -> list[tuple[int, int]]:
+def answer_spans(
+    question: Question, passage: TokenSequence, may_be_long: bool = False
+) -> list[tuple[int, int]]:
     """First and last token of the best occurrences: those that the file marks, then whole words
     that a span can cover, then in supporting sentences, then in gold paragraphs, then spelled as
     the answer is. A title counts as part of its first sentence."""
     if question.labels is None or answer_type(question) != 0:
         return []
-    tiers = defaultdict(list)
+    tiers, runs = defaultdict(list), passage.stretches() if may_be_long else passage.token_to_run
     for stretch in _stretches(question, passage):
         text, (positions, starts, ends) = stretch.text, stretch.pieces
         for start, end, marked, *likeness in _occurrences(question.labels, stretch):
@@ -79,7 +87,7 @@ def answer_spans(question: Question, passage: TokenSequence) -> list[tuple[int, 
             node = passage.nodes[passage.token_to_node[first]]
             tier = (
                 marked,
-                passage.token_to_run[first] == passage.token_to_run[last],
+                runs[first] == runs[last],
                 not (text[start - 1 : start].isalnum() or text[end : end + 1].isalnum()),
                 bool(question.is_supporting(node.paragraph, node.sentence)),
                 node.paragraph in question.labels.gold,
@@ -89,10 +97,12 @@ def answer_spans(question: Question, passage: TokenSequence) -> list[tuple[int, 
     return tiers[max(tiers)] if tiers else []
 
 
-def span_labels(question: Question, passage: TokenSequence) -> ArraysField:
+def span_labels(
+    question: Question, passage: TokenSequence, may_be_long: bool = False
+) -> ArraysField:
     """Labels for the loss. Those that are unknown are there too, and the loss masks them."""
     starts, ends = np.zeros((2, len(passage.token_ids)), dtype=bool)
-    for first, last in answer_spans(question, passage):
+    for first, last in answer_spans(question, passage, may_be_long):
         starts[first] = ends[last] = True
     gold, nodes = question.labels.gold if question.labels else (), passage.nodes[1:]
     flags = [question.is_supporting(node.paragraph, node.sentence) for node in nodes]
@@ -113,10 +123,10 @@ def chain_labels(question: Question, passage: TokenSequence) -> ArraysField:
 
     Here a sentence's label says whether it is support, given that its paragraph is gold.
     """
-    arrays: dict[str, Any] = span_labels(question, passage).values
+    arrays: dict[str, Any] = span_labels(question, passage, may_be_long=True).values
     labels, places = question.labels or Labels(answers=()), [n.paragraph for n in passage.nodes]
     in_gold = np.isin(places, labels.gold)
-    if labels.facts is None:
+    if labels.facts is None and not labels.quoted:
         arrays |= {"support": np.full(len(places), UNKNOWN), "some_support": in_gold}
     arrays["support"] = np.where(in_gold, arrays["support"], UNKNOWN)
     shown = list(dict.fromkeys(places[1:]))
@@ -130,4 +140,16 @@ def chain_labels(question: Question, passage: TokenSequence) -> ArraysField:
         has_answer = 1
     else:
         has_answer = int(is_whole)
-    return ArraysField(**arrays, gold=np.array(gold, dtype=int), has_answer=np.array(has_answer))
+    return ArraysField(
+        **arrays,
+        gold=np.array(gold, dtype=int),
+        has_answer=np.array(has_answer),
+        is_long=np.array(_is_long(arrays["starts"], arrays["ends"], passage)),
+    )
+
+
+def _is_long(starts: np.ndarray, ends: np.ndarray, passage: TokenSequence) -> int:
+    if not starts.any():
+        return UNKNOWN
+    first, last, runs = int(starts.argmax()), int(ends.argmax()), passage.token_to_run
+    return int(last - first >= SHORT_ANSWER_TOKENS or runs[first] != runs[last])

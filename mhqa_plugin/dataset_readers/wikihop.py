@@ -154,7 +154,7 @@ class MentionReader(WikiHopReader):
     def instance(self, example: Any, shuffler: Random | None = None) -> Instance:
         question = example.question
         passage = TokenSequence(self.tokenizer, example.asked, example.documents, together=0)
-        mentions = _mentions(question, passage)
+        mentions = candidate_mentions(question, passage)
         mentioned = np.zeros((len(question.candidates), len(passage.nodes)), dtype=bool)
         mentioned[mentions[:, 0], np.array(passage.token_to_node)[mentions[:, 1]]] = True
         markers = np.zeros(len(question.candidates), dtype=int)
@@ -175,7 +175,8 @@ def _with_subject(document: Document) -> Document:
     return document._replace(title_key=document.title_key or (mentions[0].key if mentions else ""))
 
 
-def _mentions(question: Question, passage: TokenSequence) -> np.ndarray:
+def candidate_mentions(question: Question, passage: TokenSequence) -> np.ndarray:
+    """Each one's candidate, first token and last token. Shape: (num_mentions, 3)"""
     owners = defaultdict(list)
     for index, candidate in enumerate(question.candidates):
         owners[entity_key(candidate)].append(index)

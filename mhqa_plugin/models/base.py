@@ -1,8 +1,10 @@
 """What all our models share: metrics, and the ways in which they are loaded."""
 
 import inspect
+import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from numbers import Real
 from os import PathLike
 from typing import Any
 
@@ -13,12 +15,16 @@ from allennlp.data import Instance, Vocabulary
 from allennlp.models import Model
 from allennlp.training.metrics import Metric
 
+from mhqa_plugin.errors import InputError
 from mhqa_plugin.models.onnx_loading import load_onnx
 from mhqa_plugin.modules.encoder.adapters import merge_adapters
 from mhqa_plugin.modules.layers import Gate
 from mhqa_plugin.scoring.abstention import Verdict, abstention_scores
 from mhqa_plugin.storage.loading import LoadOptions, StoredModel
 
+logger = logging.getLogger(__name__)
+
+_SEPARABLE = ("reasoner.", "form_head.", "calibration.")
 # AllenNLP keeps a batch's predictions as columns. This stands for a key that one of them lacks.
 ABSENT = object()
 
@@ -73,6 +79,7 @@ class QuestionModel(Model):
     """Out of training, `forward` also returns `predictions`, a dict for each question."""
 
     default_predictor = "mhqa"
+    can_abstain = False
 
     def __init__(self, vocab: Vocabulary, **kwargs: Any) -> None:
         if unknown := kwargs.keys() - inspect.signature(super().__init__).parameters.keys():
@@ -105,8 +112,16 @@ class QuestionModel(Model):
     def use_int8(self) -> None:
         raise ConfigurationError(f"int8 is for answering models, not a {type(self).__name__}.")
 
-    def always_answer(self) -> None:
-        """Give the best guess in place of "no answer". Most models do nothing else anyway."""
+    def abstain_below(self, min_confidence: float) -> None:
+        """Sets the one threshold for "no answer". At 0, every model gives its best guess."""
+        self.check_threshold(min_confidence)
+
+    def check_threshold(self, min_confidence: float) -> None:
+        is_number = isinstance(min_confidence, Real) and not isinstance(min_confidence, bool)
+        if not (is_number and 0 <= min_confidence <= 1):
+            raise InputError(f"min_confidence must be from 0 to 1, not {min_confidence!r}.")
+        if min_confidence and not self.can_abstain:
+            raise InputError("This model always answers. Only a multi_hop model has a threshold.")
 
     @classmethod
     def from_params(cls, params: Params, *args: Any, **extras: Any) -> Model:
@@ -121,6 +136,15 @@ class QuestionModel(Model):
         archive = StoredModel.locate(start).load(LoadOptions(allow_onnx=False))
         theirs, state = archive.model.state_dict(), self.state_dict()
         ours = {key.replace(".base_layer.", "."): key for key in state if ".lora_" not in key}
+        # Each of these is taken whole or not at all, so that a stage may add or change one.
+        for part in _SEPARABLE:
+            own = {name: state[key].shape for name, key in ours.items() if name.startswith(part)}
+            if own != {
+                name: value.shape for name, value in theirs.items() if name.startswith(part)
+            }:
+                ours = {name: key for name, key in ours.items() if not name.startswith(part)}
+                theirs = {name: v for name, v in theirs.items() if not name.startswith(part)}
+                logger.warning("%s* does not fit %s, and starts afresh.", part, start)
         unlike = ours.keys() ^ theirs.keys() or {
             name for name, key in ours.items() if state[key].shape != theirs[name].shape
         }

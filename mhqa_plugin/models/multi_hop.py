@@ -15,16 +15,17 @@ from torch.nn.functional import pad
 
 from mhqa_plugin.dataset_readers.sequence import Reading
 from mhqa_plugin.models.answering import AnsweringModel, ModelOutput
+from mhqa_plugin.models.chain_decoding import ChainDecoder, Decoded
+from mhqa_plugin.models.confidence import NUM_FEATURES, NUM_FORM_FEATURES, Calibration
 from mhqa_plugin.models.span_answering import support_loss
-from mhqa_plugin.models.span_decoding import ChainDecoder
 from mhqa_plugin.modules import AnswerScores, Encoder, Layout, Reasoner, Reasoning
 from mhqa_plugin.modules.batches import GraphBatch, SpanLabels, TextBatch
 from mhqa_plugin.modules.cue_scorer import CueScorer
-from mhqa_plugin.modules.functional import binary_loss, choice_loss
-from mhqa_plugin.modules.heads.chain_score import Calibration, ChainHead, ChainScores
+from mhqa_plugin.modules.functional import binary_loss, choice_loss, mask_scores
+from mhqa_plugin.modules.heads.chain_score import ChainHead, ChainScores
+from mhqa_plugin.modules.heads.form_score import FormHead
 from mhqa_plugin.modules.projection import Projection
 from mhqa_plugin.modules.reasoners import BfrReasoner
-from mhqa_plugin.prediction import DraftLine
 
 
 @contextmanager
@@ -43,12 +44,14 @@ def _copied(value: Any) -> Any:
 class MultiHopModel(AnsweringModel):
     """Registered as `multi_hop`. Any reasoner fits, and works in `hidden_dim` dimensions.
 
-        loss = start + end + type + support_weight * (chain + support) + answerable
+        loss = start + end + type + support_weight * (chain + support) + answerable [+ long]
 
     Starts and ends compete with "no answer", whose logit is 0. An unknown label is masked.
+    `forms` adds a `FormHead`, for yes and no and for long answers.
     """
 
     complete_paths = True
+    can_abstain = True
 
     def __init__(
         self,
@@ -61,6 +64,7 @@ class MultiHopModel(AnsweringModel):
         support_weight: float = 3.0,
         cues: bool = False,
         option_cues: bool = False,
+        forms: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(vocab, **kwargs)
@@ -71,12 +75,14 @@ class MultiHopModel(AnsweringModel):
         self.reasoner = reasoner.construct(input_dim=hidden_dim)
         self.head = ChainHead(hidden_dim, dropout)
         self.cue_scorer = CueScorer(of_options=option_cues) if cues else None
-        self.calibration = Calibration()
+        self.form_head = FormHead(encoder.output_dim, hidden_dim, dropout) if forms else None
+        self.calibration = Calibration(NUM_FORM_FEATURES if forms else NUM_FEATURES)
         self.decoder = decoder or ChainDecoder()
         self._support_weight = support_weight
 
-    def always_answer(self) -> None:
-        self.decoder.abstains = False
+    def abstain_below(self, min_confidence: float) -> None:
+        self.check_threshold(min_confidence)
+        self.decoder.abstain_below(min_confidence)
 
     def forward(
         self,
@@ -89,44 +95,49 @@ class MultiHopModel(AnsweringModel):
         if "chances" not in text:
             raise ConfigurationError('This model needs dataset_reader.type to be "multi_hop".')
         self.reasoner.check_graph(graph)
-        tokens, margins, _ = self.digest(self.encoder.window_states(text), text)
+        windows = self.encoder.window_states(text)
+        tokens, margins, _ = self.digest(windows, text)
+        forms = None if self.form_head is None else self.form_head.of_windows(windows, text)
         explains = not self.training and isinstance(self.reasoner, BfrReasoner)
         # Autograd cannot use the tensors of inference mode, but it can use copies.
         kept = (lambda value: value) if torch.is_grad_enabled() else _copied
         with _with_gradients() if explains else nullcontext():
             if explains:
-                tokens, margins, text, graph = (
-                    kept(tokens),
-                    kept(margins),
-                    kept(text),
-                    _copied(graph),
-                )
+                tokens, margins, forms, text = map(kept, (tokens, margins, forms, text))
+                graph = _copied(graph)
                 graph["log_weights"].requires_grad_()
-            reasoning, scores = self._reason(tokens, margins, text, graph)
+            reasoning, scores = self._reason(tokens, margins, forms, text, graph)
         logits = scores.answer._asdict()
         loss = None if labels is None else self._loss(scores, text, labels)
         if self.training:
             return self.output(logits, loss, reasoning, None, metadata)
-        drafts, features = self.decoder.decode_chains(scores, text, metadata, self.calibration)
+        decoded = self.decoder.decode_chains(scores, text, metadata, self.calibration)
         if explains:
-            influence = self._influence(drafts, scores.answer, text, graph)
+            influence = self._influence(decoded, scores.answer, text, graph)
             reasoning = replace(reasoning, trace={**reasoning.trace, "influence": influence})
-        logits = {**kept(logits), "confidence_features": features}
-        return self.output(logits, kept(loss), reasoning, drafts, metadata)
+        logits = {**kept(logits), "confidence_features": decoded.features}
+        return self.output(logits, kept(loss), reasoning, decoded.lines, metadata)
 
     def _reason(
-        self, tokens: Tensor, margins: Tensor, text: TextBatch, graph: GraphBatch
+        self,
+        tokens: Tensor,
+        margins: Tensor,
+        forms: Tensor | None,
+        text: TextBatch,
+        graph: GraphBatch,
     ) -> tuple[Reasoning, ChainScores]:
         layout = Layout.of(text)
         reasoning = self.reasoner(tokens, layout, graph)
         scores: ChainScores = self.head(reasoning, margins, layout, text)
         if self.cue_scorer is not None:
             scores = scores._replace(answer=self.cue_scorer(scores.answer, text))
+        if self.form_head is not None:
+            scores = self.form_head(scores, forms, text)
         return reasoning, scores
 
     @_with_gradients()
     def _influence(
-        self, lines: list[DraftLine], answer: AnswerScores, text: TextBatch, graph: GraphBatch
+        self, decoded: Decoded, answer: AnswerScores, text: TextBatch, graph: GraphBatch
     ) -> Tensor:
         """The gradient of each guess's log-probability by each edge's log-weight, both ways summed.
 
@@ -134,8 +145,12 @@ class MultiHopModel(AnsweringModel):
         Shape: (batch_size, num_nodes, num_nodes)
         """
         of_type = answer.type_logits.log_softmax(-1).amax(-1)
-        is_span = of_type.new_tensor(["total" in line["reasoning"]["scores"] for line in lines]) > 0
-        guesses = torch.where(is_span, self.decoder.span_log_probability(answer, text), of_type)
+        is_span = ["total" in line["reasoning"]["scores"] for line in decoded.lines]
+        start, end = (
+            mask_scores(logits, text["answerable"]).log_softmax(-1).gather(1, _copied(at)[:, None])
+            for logits, at in zip(answer[:2], (decoded.first, decoded.last), strict=True)
+        )
+        guesses = torch.where(of_type.new_tensor(is_span) > 0, (start + end).squeeze(1), of_type)
         (gradient,) = torch.autograd.grad(guesses.sum(), graph["log_weights"], retain_graph=True)
         return gradient + gradient.mT
 
@@ -148,11 +163,15 @@ class MultiHopModel(AnsweringModel):
             return choice_loss(pad(logits, (1, 0)), allowed, right)
 
         right_type = labels["answer_type"].unsqueeze(1) == torch.arange(3, device=allowed.device)
+        # Without its evidence, only the form of a question for yes or no can be known.
+        right_type[:, 1:] |= ((labels["answer_type"] > 0) & (has_answer == 0)).unsqueeze(1)
         chain = binary_loss(scores.chain_logits, labels["gold"])
+        long = scores.long_logits
         return (
             side(answer.span_start_logits, labels["starts"])
             + side(answer.span_end_logits, labels["ends"])
             + choice_loss(answer.type_logits, torch.ones_like(right_type), right_type)
             + self._support_weight * (chain + support_loss(answer.support_logits, text, labels))
             + binary_loss(scores.answerable_logits, has_answer)
+            + (0 if long is None else binary_loss(long, labels["is_long"]))
         )

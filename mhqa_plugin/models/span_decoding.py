@@ -2,46 +2,28 @@
 
 from typing import Any
 
-import numpy as np
-import torch
 from allennlp.common import FromParams
 from allennlp.common.checks import ConfigurationError
 from torch import Tensor
 
 from mhqa_plugin.dataset_readers.sequence import Reading
 from mhqa_plugin.dataset_readers.span_labels import ANSWER_TYPES
-from mhqa_plugin.models.alternatives import Guess, alternatives
-from mhqa_plugin.models.answer_text import answer_text
+from mhqa_plugin.models.answer_text import AnswerText, answer_text
+from mhqa_plugin.models.span_search import best_spans
 from mhqa_plugin.modules import AnswerScores
 from mhqa_plugin.modules.batches import TextBatch
-from mhqa_plugin.modules.functional import mask_scores, masked_softmax, spread
-from mhqa_plugin.modules.heads.chain_score import Calibration, ChainScores, answer_signs
+from mhqa_plugin.modules.functional import masked_softmax
 from mhqa_plugin.modules.reasoners.messages import rounded
 from mhqa_plugin.prediction import DraftLine, ScoreParts, Span
 from mhqa_plugin.records.wording import takes_yes_or_no
-from mhqa_plugin.selection.beam_selector import MAX_CHAIN
 
 SUPPORT_RULES = ("chain", "at_least_two", "threshold")
 
 
-def best_spans(
-    start: Tensor, end: Tensor, answerable: Tensor, token_to_node: Tensor, max_length: int
-) -> tuple[Tensor, Tensor]:
-    """First and last token of the best span, in memory linear in length.
-
-    A span stays among tokens with one number in `token_to_node`, which may number other units.
-    """
-
-    def ahead(values: Tensor, padding: float) -> Tensor:
-        # Shape: (batch_size, num_tokens, max_length)
-        padded = torch.nn.functional.pad(values, (0, max_length - 1), value=padding)
-        return padded.unfold(1, max_length, 1)
-
-    start, end = (scores.masked_fill(~answerable, -torch.inf) for scores in (start, end))
-    spans = start.unsqueeze(-1) + ahead(end, -torch.inf)
-    spans = spans.masked_fill(ahead(token_to_node, -1) != token_to_node.unsqueeze(-1), -torch.inf)
-    best = spans.flatten(1).argmax(-1)
-    return best // max_length, best // max_length + best % max_length
+def may_affirm(reading: Reading) -> bool:
+    """Whether yes or no could be the answer."""
+    question, has_text = reading.question, len(reading.passage.nodes) > 1
+    return has_text and not question.candidates and takes_yes_or_no(question.text)
 
 
 class SpanDecoder(FromParams):
@@ -66,16 +48,18 @@ class SpanDecoder(FromParams):
     def decode(
         self, scores: AnswerScores, text: TextBatch, readings: list[Reading]
     ) -> list[DraftLine]:
-        return self._lines(self._columns(scores, text), readings)
+        sides = scores.span_start_logits, scores.span_end_logits
+        span = best_spans(*sides, text["answerable"], text["token_to_run"], self._max_answer_tokens)
+        return self._lines(self._columns(scores, text, *span), readings)
 
-    def _columns(self, scores: AnswerScores, text: TextBatch) -> dict[str, Tensor]:
+    def _columns(
+        self, scores: AnswerScores, text: TextBatch, first: Tensor, last: Tensor
+    ) -> dict[str, Tensor]:
         start, end, answerable = (
             scores.span_start_logits,
             scores.span_end_logits,
             text["answerable"],
         )
-        runs = text["token_to_run"]
-        first, last = best_spans(start, end, answerable, runs, self._max_answer_tokens)
 
         def at(values: Tensor, positions: Tensor) -> Tensor:
             return values.gather(1, positions.unsqueeze(1)).squeeze(1)
@@ -100,12 +84,15 @@ class SpanDecoder(FromParams):
             for row, reading in enumerate(readings)
         ]
 
+    def _type(self, row: dict[str, Any], reading: Reading) -> int:
+        choice = int(row["types"].argmax())
+        return choice if choice and may_affirm(reading) else 0
+
+    def _text(self, row: dict[str, Any], reading: Reading) -> AnswerText:
+        return answer_text(reading, row["first"], row["last"], self._max_answer_tokens)
+
     def _prediction(self, row: dict[str, Any], reading: Reading) -> DraftLine:
-        question, passage = reading.question, reading.passage
-        has_text = len(passage.nodes) > 1
-        choice = row["types"].argmax()
-        if choice and not (has_text and takes_yes_or_no(question.text)):
-            choice = 0
+        question, passage, choice = reading.question, reading.passage, self._type(row, reading)
         kind = ANSWER_TYPES[choice]
         answer, confidence, found, nodes = kind, row["types"][choice], None, []
         parts: ScoreParts = {
@@ -114,7 +101,7 @@ class SpanDecoder(FromParams):
         if kind == "span":
             answer, confidence = "", confidence * row["span"]
         if kind == "span" and row["span"] > 0:
-            found = answer_text(reading, row["first"], row["last"], self._max_answer_tokens)
+            found = self._text(row, reading)
             nodes = [passage.token_to_node[row[side]] for side in ("first", "last")]
             answer, parts = found.text, parts | _span_parts(row, nodes)
         chosen = self._evidence(row, reading, nodes)
@@ -183,123 +170,3 @@ def _in_context(span: Span | None, reading: Reading) -> list[int] | None:
     if span is None or (offset := reading.question.paragraphs[span["paragraph"]].offset) is None:
         return None
     return [offset + span["start"], offset + span["end"]]
-
-
-class ChainDecoder(SpanDecoder):
-    """The chain is the answer's paragraph and those more probable than `chain_threshold`, four
-    at most. Its evidence is each one's sentences above `support_threshold`, or else its best.
-
-    Below `min_answerable`, or over a corpus `min_answerable_retrieved`, the answer is none.
-    `answerable_shift` moves that probability's log-odds.
-    """
-
-    def __init__(
-        self,
-        max_answer_tokens: int = 30,
-        support_threshold: float = 0.5,
-        chain_threshold: float = 0.5,
-        min_answerable: float = 0.5,
-        answerable_shift: float = 0.0,
-        min_answerable_retrieved: float | None = None,
-    ) -> None:
-        super().__init__(max_answer_tokens, support_threshold=support_threshold)
-        retrieved = min_answerable if min_answerable_retrieved is None else min_answerable_retrieved
-        if not all(0 <= value <= 1 for value in (chain_threshold, min_answerable, retrieved)):
-            raise ConfigurationError("chain_threshold and min_answerable must be from 0 to 1.")
-        self._chain_threshold = chain_threshold
-        self._min_answerable = min_answerable
-        self._min_retrieved = retrieved
-        self._answerable_shift = answerable_shift
-        self.abstains = True
-
-    def decode_chains(
-        self,
-        scores: ChainScores,
-        text: TextBatch,
-        readings: list[Reading],
-        calibration: Calibration,
-    ) -> tuple[list[DraftLine], Tensor]:
-        """The lines, and the features that their confidence was made from."""
-        columns = self._columns(scores.answer, text)
-        types = columns["types"]
-        may_affirm = types.new_tensor([takes_yes_or_no(r.question.text) for r in readings]) > 0
-        affirms = may_affirm & (types.argmax(-1) > 0)
-        guess = torch.where(affirms, types.amax(-1), types[:, 0] * columns["span"])
-        logits = torch.stack([scores.answerable_logits, guess.logit(eps=1e-4)], dim=-1)
-        features = torch.cat([logits, answer_signs(scores.answer, text)], dim=-1).detach()
-        in_chain = spread(scores.chain_logits.sigmoid(), text["node_to_paragraph"])
-        columns |= {
-            "in_chain": in_chain,
-            "starts": scores.answer.span_start_logits,
-            "ends": scores.answer.span_end_logits,
-            "allowed": text["answerable"],
-            "runs": text["token_to_run"],
-            "support_if_in_chain": columns["support"],
-            "support": columns["support"] * in_chain,
-            **calibration(features, self._answerable_shift)._asdict(),
-        }
-        return self._lines(columns, readings), features
-
-    def span_log_probability(self, scores: AnswerScores, text: TextBatch) -> Tensor:
-        """Of the best span's first and last token. Shape: (batch_size,)"""
-        sides, allowed = (scores.span_start_logits, scores.span_end_logits), text["answerable"]
-        places = best_spans(*sides, allowed, text["token_to_run"], self._max_answer_tokens)
-        start, end = (
-            mask_scores(logits, allowed).log_softmax(-1).gather(1, place.unsqueeze(1))
-            for logits, place in zip(sides, places, strict=True)
-        )
-        return (start + end).squeeze(1)
-
-    def _prediction(self, row: dict[str, Any], reading: Reading) -> DraftLine:
-        line = super()._prediction(row, reading)
-        guess = line["answer"]
-        line["best_guess"] = guess
-        line["answerable"] = rounded(row["answerable"]) if guess else 0.0
-        line["confidence"] = rounded(row["right"]) if guess else 0.0
-        least = self._min_retrieved if reading.question.retrieved else self._min_answerable
-        if not guess or (self.abstains and line["answerable"] < least):
-            line["answer"], line["answer_type"] = "", "none"
-            line["answer_span"] = line["answer_title_span"] = line["answer_context_span"] = None
-        if reading.question.retrieved is not None:
-            guesses = self._guesses(row, reading) if line["answer_type"] == "span" else []
-            found = alternatives(line, reading, guesses, self._max_answer_tokens) if guesses else ()
-            line["alternatives"] = list(found)
-        return line
-
-    def _guesses(self, row: dict[str, Any], reading: Reading) -> list[Guess]:
-        """The best span of each paragraph, and first that of the answer's."""
-        nodes, owners = reading.passage.nodes, np.array(reading.passage.token_to_node)
-        paragraphs = np.array([node.paragraph for node in nodes])[owners]
-        order = list(dict.fromkeys([paragraphs[row["first"]], *(n.paragraph for n in nodes[1:])]))
-        starts, ends, allowed, runs = (
-            torch.from_numpy(row[name][: len(owners)]).expand(len(order), -1)
-            for name in ("starts", "ends", "allowed", "runs")
-        )
-        allowed = allowed & torch.from_numpy(paragraphs == np.array(order)[:, None])
-        spans = zip(*best_spans(starts, ends, allowed, runs, self._max_answer_tokens), strict=True)
-        return [
-            Guess(
-                int(index),
-                int(a),
-                int(b),
-                float(starts[0, a] + ends[0, b] - 2 * row["paragraph"][owners[a]]),
-            )
-            for index, own, (a, b) in zip(order, allowed, spans, strict=True)
-            if own.any()
-        ]
-
-    def _evidence(self, row: dict[str, Any], reading: Reading, answer: list[int]) -> list[int]:
-        paragraphs: dict[int, list[int]] = {}
-        for number, node in enumerate(reading.passage.nodes[1:], 1):
-            paragraphs.setdefault(node.paragraph, []).append(number)
-        support, chosen = row["support_if_in_chain"], set(answer)
-
-        def probability(own: list[int]) -> float:
-            return row["in_chain"][own[0]] + (not chosen.isdisjoint(own))
-
-        for place, own in enumerate(sorted(paragraphs.values(), key=probability, reverse=True)):
-            if place == 0 or (place < MAX_CHAIN and probability(own) > self._chain_threshold):
-                chosen.update(node for node in own if support[node] > self._support_threshold)
-                if chosen.isdisjoint(own):
-                    chosen.add(max(own, key=support.__getitem__))
-        return sorted(chosen)

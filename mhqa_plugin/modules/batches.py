@@ -34,6 +34,8 @@ class TextBatch(TypedDict):
     evidence_cues: NotRequired[Tensor]
     choice_cues: NotRequired[Tensor]
     yes_no_cues: NotRequired[Tensor]
+    # From the `multi_hop` reader: as `token_to_run`, for sentences that were read in a row.
+    token_to_stretch: NotRequired[Tensor]
     # From the `multi_hop` reader: the selector's view. Shape: (batch_size, num_paragraphs), and 2
     chances: NotRequired[Tensor]
     chain_fit: NotRequired[Tensor]
@@ -77,6 +79,7 @@ class SpanLabels(TypedDict):
     # From the `multi_hop` reader. Shape: (batch_size, num_paragraphs), and (batch_size,)
     gold: NotRequired[Tensor]
     has_answer: NotRequired[Tensor]
+    is_long: NotRequired[Tensor]
 
 
 class CandidateBatch(TypedDict):

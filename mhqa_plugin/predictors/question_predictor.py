@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, tee
 from typing import Any
 
@@ -70,6 +71,11 @@ class QuestionPredictor(Predictor):
 
     def _json_to_instance(self, json_dict: Record) -> Instance:
         return self.reader.text_to_instance(*self.reader.parse([json_dict]))
+
+    def with_threshold(self, question: Question, min_confidence: float | None) -> Question:
+        if min_confidence is not None:
+            self._model.check_threshold(min_confidence)
+        return replace(question, min_confidence=min_confidence)
 
     def predict_instance(self, instance: Instance) -> PredictionLine:
         return self.predict_batch_instance([instance])[0]

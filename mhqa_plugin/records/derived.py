@@ -1,5 +1,6 @@
 """Makes further training records from labelled ones. Each gives None where it does not apply."""
 
+import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import compress
@@ -7,10 +8,13 @@ from random import Random
 
 from mhqa_plugin.corpus.text import bare_title, content_words
 from mhqa_plugin.errors import InputError
-from mhqa_plugin.records.matching import find_answer
+from mhqa_plugin.records.matching import find_answer, find_words
 from mhqa_plugin.records.question import Labels, Paragraph, Question
+from mhqa_plugin.records.question import Step as Hop
 
 UNANSWERABLE = Labels(answers=())
+# Capitalised words that do not open a sentence.
+_NAME = re.compile(r"(?<=[a-z,] )[A-Z][\w-]{2,}(?: [A-Z][\w-]+)*")
 # One step for many records, each with a generator of its own.
 Step = Callable[[list[Question], list[Random]], Sequence[Question | None]]
 
@@ -28,10 +32,13 @@ def _without(question: Question, removed: Collection[int]) -> Question | None:
     stays = [index not in removed for index in range(len(question.paragraphs))]
     if all(stays) or not any(stays):
         return None
+    # Each passage gets the probability of the rank that it moves to, or the gap would tell.
+    ranked = zip(compress(question.retrieved or (), stays), question.retrieved or (), strict=False)
     return replace(
         question,
         paragraphs=tuple(compress(question.paragraphs, stays)),
-        retrieved=question.retrieved and tuple(compress(question.retrieved, stays)),
+        retrieved=question.retrieved
+        and tuple(own | {"chance": at["chance"]} for own, at in ranked),
         labels=UNANSWERABLE,
     )
 
@@ -42,8 +49,10 @@ def _span_answers(question: Question) -> Sequence[str]:
 
 
 def answer_removed(question: Question) -> Question | None:
-    """Without every paragraph that holds the answer, which is not yes or no."""
-    return _without(question, _holders(question, _span_answers(question)))
+    """Without every paragraph that holds the answer, or the last quotation of its evidence."""
+    quoted = question.labels.quoted[-1:] if question.labels else ()
+    holders = _holders(question, _span_answers(question))
+    return _without(question, holders.union(index for index, _, _ in quoted))
 
 
 def sentence_removed(question: Question) -> Question | None:
@@ -64,7 +73,9 @@ def sentence_removed(question: Question) -> Question | None:
 def lower_case(question: Question) -> Question | None:
     """As people type in a hurry."""
     text = question.text.lower().rstrip(" ?")
-    return replace(question, text=text) if text and text != question.text else None
+    reworded = question.reworded and question.reworded.lower().rstrip(" ?")
+    changes = text and text != question.text
+    return replace(question, text=text, reworded=reworded) if changes else None
 
 
 def untitled(question: Question) -> Question | None:
@@ -89,11 +100,20 @@ def hop_removed(question: Question, random: Random) -> Question | None:
     return _without(question, [i for i, p in enumerate(question.paragraphs) if p.text == text])
 
 
+def subjects_of(question: Question) -> list[str]:
+    """Its gold paragraphs' titles or, if it quotes its evidence, the names that both have."""
+    if question.labels is None:
+        return []
+    gold = [question.paragraphs[index] for index in question.labels.gold]
+    if not question.labels.quoted:
+        return [bare_title(paragraph.title) for paragraph in gold if paragraph.title]
+    names = _NAME.findall(question.text) if _span_answers(question) else ()
+    return [name for name in names if any(name in f"{p.title} {p.text}" for p in gold)]
+
+
 def name_changed(question: Question, random: Random, names: Sequence[str]) -> Question | None:
-    """Asks about one of `names`, which no paragraph has, in place of a gold paragraph's subject."""
-    gold = question.labels.gold if question.labels else ()
-    titles = [bare_title(question.paragraphs[index].title or "") for index in gold]
-    matches = [match for title in titles for match in find_answer(title, question.text)]
+    """Asks about one of `names`, which no paragraph has, in place of one of its subjects."""
+    matches = [match for own in subjects_of(question) for match in find_answer(own, question.text)]
     text = question.text
     spans = [
         (start, end)
@@ -103,7 +123,9 @@ def name_changed(question: Question, random: Random, names: Sequence[str]) -> Qu
     if not (spans and names) or _holders(question, [name := random.choice(names)]):
         return None
     start, end = random.choice(spans)
-    return replace(question, text=text[:start] + name + text[end:], labels=UNANSWERABLE)
+    reworded = question.reworded and question.reworded.replace(text[start:end], name)
+    text = text[:start] + name + text[end:]
+    return replace(question, text=text, reworded=reworded, labels=UNANSWERABLE)
 
 
 def one_hop(question: Question, random: Random) -> Question | None:
@@ -111,6 +133,8 @@ def one_hop(question: Question, random: Random) -> Question | None:
     if not (question.labels and question.labels.steps):
         return None
     step = random.choice(question.labels.steps)
+    if question.labels.quotes:
+        return _quoted_step(question, step)
     asked = content_words(step.question)
 
     def likeness(index: int) -> tuple[int, int]:
@@ -124,7 +148,17 @@ def one_hop(question: Question, random: Random) -> Question | None:
     facts = question.labels.facts
     own = facts and tuple(fact for fact in facts if fact[0] == question.name_of(gold))
     labels = Labels((step.answer,), own, (gold,), 1, by_paragraph=question.labels.by_paragraph)
-    return replace(question, text=step.question, labels=labels)
+    return replace(question, text=step.question, reworded=None, labels=labels)
+
+
+def _quoted_step(question: Question, step: Hop) -> Question | None:
+    """Its evidence is the quotation that has its answer."""
+    assert question.labels is not None
+    for index, start, end in question.labels.quoted:
+        if find_words(step.answer, question.paragraphs[index].text[start:end]):
+            labels = Labels((step.answer,), None, (index,), 1, quoted=((index, start, end),))
+            return replace(question, text=step.question, reworded=None, labels=labels)
+    return None
 
 
 def _each(step: Callable[[Question, Random], Question | None]) -> Step:
@@ -162,9 +196,7 @@ class Deriver:
 
     def variants(self, questions: Sequence[Question], seed: int = 0) -> list[Question]:
         """A changed name is a subject of one of these questions, or of those given before."""
-        for question in questions:
-            gold = question.labels.gold if question.labels else ()
-            self._names += [bare_title(t) for i in gold if (t := question.paragraphs[i].title)]
+        self._names += [name for question in questions for name in subjects_of(question)]
         return [new for kind in self._shares for new in self._of_kind(kind, questions, seed)]
 
     def _of_kind(self, kind: str, questions: Sequence[Question], seed: int) -> list[Question]:

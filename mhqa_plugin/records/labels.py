@@ -10,7 +10,7 @@ from mhqa_plugin.corpus import fields
 from mhqa_plugin.corpus.text import plain_spaces, words
 from mhqa_plugin.errors import RecordError
 from mhqa_plugin.records.layouts import ANSWER_KEYS
-from mhqa_plugin.records.matching import find_answer, same_spelling
+from mhqa_plugin.records.matching import find_answer, find_words, same_spelling
 from mhqa_plugin.records.paragraphs import Context
 from mhqa_plugin.records.question import Fact, Labels, Name, Paragraph, Place, Question, Step
 
@@ -74,14 +74,18 @@ def with_quoted(labels: Labels, paragraphs: Sequence[tuple[str, str]]) -> Labels
 
     One from the file that the quotation names comes before the others.
     """
-    texts, found = [f" {' '.join(words(text))} " for _, text in paragraphs], []
+    places, missed = [], 0
     for source, quote in labels.quotes:
-        wanted = f" {' '.join(words(quote))} "
-        holders = [index for index, text in enumerate(texts) if wanted in text]
-        named = [index for index in holders if f"/{paragraphs[index][0]}".endswith(f"/{source}")]
-        found.append([*named, *holders, None][0])
-    gold = tuple(dict.fromkeys(index for index in found if index is not None))
-    return replace(labels, gold=gold, num_gold=len(gold) + found.count(None))
+        holders = [
+            (index, *span)
+            for index, (_, text) in enumerate(paragraphs)
+            for span in find_words(quote, text)[:1]
+        ]
+        named = [own for own in holders if f"/{paragraphs[own[0]][0]}".endswith(f"/{source}")]
+        places += (named or holders)[:1]
+        missed += not holders
+    gold = tuple(dict.fromkeys(index for index, _, _ in places))
+    return replace(labels, gold=gold, num_gold=len(gold) + missed, quoted=tuple(places))
 
 
 def _titles(names: set[Name]) -> tuple[str, ...]:
@@ -172,6 +176,7 @@ def answers_of(record: fields.Record) -> tuple[str, ...]:
     """The answer and its aliases; empty for a record without labels."""
     given = fields.first_present(record, *ANSWER_KEYS, "detected_answers")
     answers = [text for item in _answer_items(given) for text in _texts_of(item)]
+    answers = [("no", "yes")[answer] if type(answer) is bool else answer for answer in answers]
     answers += fields.as_list(record.get("answer_aliases") or [], '"answer_aliases"')
     texts = (fields.as_label(answer, '"answer"') for answer in answers if answer is not None)
     return tuple(dict.fromkeys(text for text in texts if text.strip()))
@@ -225,7 +230,10 @@ def steps_of(record: fields.Record) -> tuple[Step, ...]:
     """No figure depends on these, so one in an unknown form is passed over."""
     triples, questions = (
         listed[:_MOST_STEPS] if isinstance(listed, list) else []
-        for listed in (record.get("evidences"), record.get("question_decomposition"))
+        for listed in (
+            record.get("evidences"),
+            fields.first_present(record, "question_decomposition", "steps"),
+        )
     )
     return (*_from_triples(triples), *_from_questions(questions))
 

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from functools import lru_cache
 
-from mhqa_plugin.corpus.text import plain_spaces, unbroken
+from mhqa_plugin.corpus.text import plain_spaces, unbroken, words
 
 _MARKS = str.maketrans(
     dict.fromkeys("‘’‚‛′ʼ´`", "'")
@@ -12,6 +12,7 @@ _MARKS = str.maketrans(
     | dict.fromkeys("‐‑‒–—―−", "-")
     | dict.fromkeys("\u00ad\u200b\u200e\u200f\u2060\ufeff", "")
 )
+_RUN = re.compile(r"[^\s!-/:-@\[-`{-~]+")
 _ANYTHING = re.compile(".*", re.DOTALL)
 
 
@@ -52,3 +53,18 @@ def find_answer(answer: str, text: str) -> list[re.Match[str]]:
         if not any(map(unicodedata.combining, plain[match.end() : match.end() + 1]))
     ]
     return [match for span in spans if (match := _ANYTHING.match(spaced, *span))]
+
+
+def find_words(wanted: str, text: str) -> list[tuple[int, int]]:
+    """Each range of `text` that has these words in a row, whatever marks stand between them."""
+    own, found = words(wanted), []
+    if not own or f" {' '.join(own)} " not in f" {' '.join(words(text))} ":
+        return []
+    whole, origins = unbroken(text)
+    parts = [(word, run.span()) for run in _RUN.finditer(whole) for word in words(run[0])]
+    spelled = [word for word, _ in parts]
+    for first in range(len(parts) - len(own) + 1):
+        if spelled[first : first + len(own)] == own:
+            (start, _), (_, end) = parts[first][1], parts[first + len(own) - 1][1]
+            found.append((origins[start], origins[end - 1] + 1))
+    return found

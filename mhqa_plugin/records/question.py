@@ -76,6 +76,8 @@ class Labels:
     titles: tuple[str, ...] = field(default=(), compare=False)
     # Quotations of the evidence, each with its file's name or else "". A corpus is matched too.
     quotes: tuple[tuple[str, str], ...] = field(default=(), compare=False)
+    # Where those that the paragraphs have stand, in the same order.
+    quoted: tuple[Place, ...] = field(default=(), compare=False)
 
 
 @dataclass(frozen=True)
@@ -95,6 +97,8 @@ class Question:
     retrieved: tuple[Retrieved, ...] | None = field(default=None, compare=False)
     # The question as the retriever would have it read, if that differs.
     reworded: str | None = field(default=None, compare=False)
+    # The asker's own threshold for "no answer", in place of the model's.
+    min_confidence: float | None = field(default=None, compare=False)
 
     @cached_property
     def wording(self) -> str:
@@ -126,6 +130,10 @@ class Question:
             return None
         if self.labels.facts is not None:
             return (self.name_of(paragraph), sentence) in self.labels.facts
+        if self.labels.quoted:
+            first, stop = self.paragraphs[paragraph].sentence_spans[sentence]
+            own = (place[1:] for place in self.labels.quoted if place[0] == paragraph)
+            return any(start < stop and first < end for start, end in own)
         if not self.labels.num_gold:
             return None
         if paragraph not in self.labels.gold:

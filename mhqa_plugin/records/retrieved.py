@@ -47,7 +47,8 @@ def over_passages(question: Question, passages: Sequence[Retrieved], wording: st
     """A gold paragraph that was not retrieved counts as missed."""
     paragraphs = tuple(_paragraph(passage, wording or question.text) for passage in passages)
     if labels := question.labels:
-        labels = replace(labels, gold=tuple(dict.fromkeys(_gold(question, labels, passages))))
+        gold = tuple(dict.fromkeys(_gold(question, labels, passages)))
+        labels = replace(labels, gold=gold, quoted=())
         if labels.quotes:
             labels = with_quoted(labels, [(p.get("source", ""), p["text"]) for p in passages])
         # Sentence numbers mean nothing in a corpus that does not give its sentences.

@@ -27,6 +27,9 @@ class Ask(BaseModel):
     where: dict[str, list[Scalar] | Scalar] | None = Field(
         None, description="What a passage's fields must be. A key that ends in ! must not be so."
     )
+    min_confidence: float | None = Field(
+        None, ge=0, le=1, description="Below this, there is no answer. By default the model's own."
+    )
 
 
 class Line(BaseModel):

@@ -90,9 +90,10 @@ class Service:
         try:
             scope = Scope.of(record.get("within"), record.get("where"))
             reader = (reader.searching(None) if has_own else reader).limited_to(scope)
+            (question,) = reader.parse([record])
+            question = self._predictor.with_threshold(question, record.get("min_confidence"))
         except InputError as error:
             raise RecordError(str(error)) from None
-        (question,) = reader.parse([record])
         # No token is shorter than a byte.
         if has_own and job.size > self._max_tokens and self._is_too_long(question):
             raise TooCostly(

@@ -34,6 +34,7 @@ class LoadOptions:
     weights_file: str | None = None
     int8: bool = False
     always_answer: bool = False
+    min_confidence: float | None = None
     prune: bool = True
     # Whether the encoder may run in ONNX Runtime, where it cannot be trained or saved.
     allow_onnx: bool = True
@@ -118,8 +119,10 @@ class StoredModel:
         """Decides between torch and ONNX. The config's `model` may hold the three switches too."""
         load = partial(Model.load, config, files.folder, files.weights, options.cuda_device)
         if (kind := plugin_class(config.params)) is None:
-            if options.int8 or options.always_answer:
-                raise ConfigurationError("int8 and always_answer are for mhqa-plugin's models.")
+            if options.int8 or options.always_answer or options.min_confidence is not None:
+                raise ConfigurationError(
+                    "int8, always_answer and min_confidence are for mhqa-plugin's models."
+                )
             return load()
         int8 = config["model"].pop_bool("int8", options.int8)
         always_answer = config["model"].pop_bool("always_answer", options.always_answer)
@@ -132,8 +135,8 @@ class StoredModel:
         model = kind.load_onnx(config["model"], files, int8, load) if is_onnx else load()
         if int8:
             model.use_int8()
-        if always_answer:
-            model.always_answer()
+        if always_answer or options.min_confidence is not None:
+            model.abstain_below(0 if always_answer else options.min_confidence)
         return model
 
 

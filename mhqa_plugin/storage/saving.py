@@ -13,7 +13,6 @@ from pathlib import Path, PureWindowsPath
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from allennlp.nn.util import read_state_dict
 from safetensors.torch import save
 
 from mhqa_plugin.errors import InputError
@@ -73,18 +72,14 @@ def _write_model(model: StoredModel, folder: Path, adapters: bool, overrides: st
         if not (source.folder / bundle.FOLDER).is_dir():
             raise InputError(f"{model.name} is not one of mhqa-plugin's models.")
         _copy_parts(source.folder, folder)
-        trained = read_state_dict(source.weights) if adapters else {}
     bundle.write_stamp(folder / bundle.FOLDER)
     build_readers(archive.config, folder)  # This bundles what the model lacks or overrides name.
     given = archive.config.as_dict(quiet=True)
     checkpoint, config = given["model"]["encoder"]["model_name"], without_paths(given, folder)
-    adapted = config["model"]["encoder"].pop("adapters", None)
+    config["model"]["encoder"].pop("adapters", None)
     state = archive.model.state_dict()
     if adapters:
-        if adapted is None:
-            raise InputError(f"{model.name} was not trained with adapters. Leave out --adapters.")
-        scale = archive.model.encoder.adapters.scale
-        state, pin = as_difference(trained, checkpoint, scale)
+        state, pin = as_difference(state, checkpoint)
         write_json(asdict(pin), folder / PIN_FILE)
     (folder / SAVED_WEIGHTS).write_bytes(save({k: v.contiguous() for k, v in state.items()}))
     write_json(config, folder / CONFIG)

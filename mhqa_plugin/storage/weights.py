@@ -23,6 +23,8 @@ State = dict[str, Tensor]
 _TRANSFORMER = "encoder.transformer."
 # Smaller tensors, such as a calibration, keep their precision.
 _FEWEST_TO_HALVE = 1000
+# Adding a difference to a weight in float32 gives it further singular values, which are below this.
+_ROUNDING = 1e-5
 
 
 @dataclass(frozen=True)
@@ -99,23 +101,8 @@ def with_checkpoint(stored: State, pin: PinnedCheckpoint) -> State:
     return state | stored
 
 
-def as_difference(trained: State, repo: str, scale: float) -> tuple[State, PinnedCheckpoint]:
-    """`trained` has peft's names, and `scale` is its alpha / rank."""
-    own, frozen = {}, {}
-    for key, value in trained.items():
-        if key.endswith(".lora_A.default.weight"):
-            own[key.replace(".lora_A.default.weight", ".A")] = value
-        elif key.endswith(".lora_B.default.weight"):
-            own[key.replace(".lora_B.default.weight", ".B")] = value * scale
-        elif key.startswith(_TRANSFORMER):
-            frozen[key.removeprefix(_TRANSFORMER).replace(".base_layer.", ".")] = value
-        else:
-            own[key] = value
-    halved = {k: v.half() if v.numel() >= _FEWEST_TO_HALVE else v for k, v in own.items()}
-    return halved, _pin(repo, frozen)
-
-
-def _pin(repo: str, frozen: State) -> PinnedCheckpoint:
+def as_difference(trained: State, repo: str) -> tuple[State, PinnedCheckpoint]:
+    """`trained` has its adapters merged, so those of several stages become one pair of factors."""
     from huggingface_hub import hf_hub_download
 
     try:
@@ -124,10 +111,28 @@ def _pin(repo: str, frozen: State) -> PinnedCheckpoint:
         raise InputError(
             f"Adapters need a checkpoint with safetensors on the hub: {first_line(error)}"
         ) from error
-    public, first = load_file(path), next(iter(frozen))
+    own = {key: value for key, value in trained.items() if not key.startswith(_TRANSFORMER)}
+    ours = {k.removeprefix(_TRANSFORMER): v for k, v in trained.items() if k not in own}
+    public, first = load_file(path), next(iter(ours))
     prefix = next((key.removesuffix(first) for key in public if key.endswith(first)), "")
-    for key, value in frozen.items():
-        if prefix + key not in public or not torch.equal(public[prefix + key].float(), value):
-            raise InputError(f"The encoder differs from {repo} in {key}. Leave out --adapters.")
-    unused = sorted(public.keys() - {prefix + key for key in frozen})
-    return PinnedCheckpoint(repo, path.parent.name, sha256(path), prefix, unused)
+    for key, value in ours.items():
+        theirs = public.get(prefix + key)
+        if theirs is not None and torch.equal(theirs.float(), value):
+            continue
+        if theirs is None or theirs.shape != value.shape or value.dim() != 2 or "embed" in key:
+            raise InputError(
+                f"The encoder differs from {repo} in {key}, so it was not trained with adapters "
+                "alone. Leave out --adapters."
+            )
+        layer = _TRANSFORMER + key.removesuffix(".weight")
+        own[f"{layer}.B"], own[f"{layer}.A"] = _factors(value - theirs.float())
+    halved = {k: v.half() if v.numel() >= _FEWEST_TO_HALVE else v for k, v in own.items()}
+    unused = sorted(public.keys() - {prefix + key for key in ours})
+    return halved, PinnedCheckpoint(repo, path.parent.name, sha256(path), prefix, unused)
+
+
+def _factors(difference: Tensor) -> tuple[Tensor, Tensor]:
+    """B and A of the least rank that gives the difference, but for rounding."""
+    left, values, right = torch.linalg.svd(difference, full_matrices=False)
+    roots = values[: max(int((values > _ROUNDING).sum()), 1)].sqrt()
+    return left[:, : len(roots)] * roots, roots.unsqueeze(1) * right[: len(roots)]

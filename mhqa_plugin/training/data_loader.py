@@ -1,8 +1,9 @@
 """A DataLoader with a length, compact examples, and an order that can be replayed."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from itertools import compress
-from operator import itemgetter
+from operator import itemgetter, not_
 from random import Random
 from typing import Any
 
@@ -15,15 +16,17 @@ from more_itertools import chunked, map_reduce
 
 from mhqa_plugin.dataset_readers import QuestionReader
 from mhqa_plugin.errors import InputError
-from mhqa_plugin.records.derived import UNANSWERABLE
+from mhqa_plugin.records import Question
+from mhqa_plugin.records.derived import UNANSWERABLE, Deriver
 from mhqa_plugin.scoring import score_question
 from mhqa_plugin.scoring.selection import score_selection
 from mhqa_plugin.storage.cache import PREPROCESSING, cache_root
 from mhqa_plugin.storage.sources import Source
 from mhqa_plugin.training.preparation import (
     Packed,
+    Shares,
     Variants,
-    check_weights,
+    check_names,
     derived_from,
     interleaved,
     pack,
@@ -47,11 +50,14 @@ class QuestionDataLoader(DataLoader):
     first records out of training, so many or such a share, for a callback to fit settings on. With
     `cache`, named entities and learned selections are kept on disk for later runs.
 
+    With `hold_out_epochs`, the held-out records join the others after so many epochs.
+
     `data_path` may map names to data sets. `weights` then says how often an epoch takes each one's
-    records. `derive` adds training records that are made from the others, some by `writer`; see
-    docs/chains.md. With `corpus`, this run retrieves each record's paragraphs from there, and its
-    archive does not, as it would with a retriever in the reader. With `keep_order`, evaluation
-    takes the records in their own order, and not by length.
+    records, and `hold_out` may list whole ones. `derive` adds training records that are made from
+    the others, some by `writer`; see docs/chains.md. With `corpus`, this run retrieves each record's
+    paragraphs from there, and its archive does not, as it would with a retriever in the reader.
+    `corpus` and each share of `derive` may be given by the data set's name. With `keep_order`,
+    evaluation takes the records in their own order, and not by length.
     """
 
     def __init__(
@@ -60,35 +66,34 @@ class QuestionDataLoader(DataLoader):
         data_path: Any,
         batch_size: int = 8,
         seed: int = 13,
-        hold_out: float = 0,
+        hold_out: float | list[str] = 0,
         num_workers: int = 0,
         cache: bool = True,
         weights: dict[str, float] | None = None,
-        derive: dict[str, float] | None = None,
+        derive: Shares | None = None,
         writer: QuestionWriter | None = None,
-        corpus: str | None = None,
+        corpus: str | dict[str, str] | None = None,
         keep_order: bool = False,
+        hold_out_epochs: int | None = None,
     ) -> None:
         if not isinstance(reader, QuestionReader):
             raise ConfigurationError(f"The mhqa data loader cannot use {type(reader).__name__}.")
         if batch_size < 1:
             raise ConfigurationError(f"batch_size must be at least 1, not {batch_size}.")
-        self.reader = reader = reader if corpus is None else reader.over(corpus)
+        self.reader = reader = reader.over(corpus) if isinstance(corpus, str) else reader
         self.batch_size = batch_size
         self.seed = seed
         self.epoch = 0
-        self._hold_out = hold_out
+        self._hold_out, self._hold_out_epochs = hold_out, hold_out_epochs
         self._keep_order = keep_order
         self._num_workers = num_workers
-        self._cache_file = None
-        if cache:
-            own = reader.has_corpus and reader.retriever and reader.retriever.results_file()
-            self._cache_file = own or cache_root() / PREPROCESSING
+        # No one index could keep what several corpora give together, so that is not kept.
+        self._cache, self._keeps_mixed = cache, not isinstance(corpus, Mapping)
         self._training = False
         self._rank, self._world_size = 0, 1
         self._device: torch.device | None = None
         self._examples: list[Packed] | None = None
-        self._held_out: list[bytes] = []
+        self._held_out: list[tuple[str, bytes]] = []
         self._weights = weights or {}
         if any(weight < 0 for weight in self._weights.values()):
             raise ConfigurationError("None of data_loader.weights can be negative.")
@@ -97,21 +102,35 @@ class QuestionDataLoader(DataLoader):
         self._sources = data_path if isinstance(data_path, Mapping) else {"": data_path}
         if not self._sources:
             raise ConfigurationError("The data path names no data set.")
-        with reader.cache.kept_in(self._cache_file):
-            parts = {name: self._read(source) for name, source in self._sources.items()}
+        corpora = corpus if isinstance(corpus, Mapping) else {}
+        parts = {
+            name: self._read(reader.over(corpora[name]) if name in corpora else reader, source)
+            for name, source in self._sources.items()
+        }
+        self._named = {"corpus": list(corpora), "weights": list(self._weights)}
         # Each with the name of its data set.
         self._questions = list(interleaved(parts))
         self._names: list[str] = []
+        # So many of the questions, and of the examples, come before those that join later.
+        self._num_early = self._num_early_examples = len(self._questions)
         self._variants = Variants([packed for _, packed in self._questions], writer, reader.cache)
-        self._deriver = self._variants.deriver(derive) if derive else None
+        self._derivers = self._variants.derivers(derive or {}, list(self._sources))
 
-    def _read(self, source: Source) -> list[bytes]:
-        packed, questions = [], self.reader.questions(source, "required")
-        for question in Tqdm.tqdm(questions, desc="reading", unit="record"):
-            packed.append(pack(question))
-            self.metric_names.update(
-                score_question({}, question), score_selection(question, (), ())
-            )
+    def _cached(self, reader: QuestionReader) -> AbstractContextManager[object]:
+        """What was computed from a corpus is kept with its index, and goes when that does."""
+        if not (self._cache and (self._keeps_mixed or reader.has_corpus)):
+            return reader.cache.kept_in(None)
+        own = reader.has_corpus and reader.retriever and reader.retriever.results_file()
+        return reader.cache.kept_in(own or cache_root() / PREPROCESSING)
+
+    def _read(self, reader: QuestionReader, source: Source) -> list[bytes]:
+        packed, questions = [], reader.questions(source, "required")
+        with self._cached(reader):
+            for question in Tqdm.tqdm(questions, desc="reading", unit="record"):
+                packed.append(pack(question))
+                self.metric_names.update(
+                    score_question({}, question), score_selection(question, (), ())
+                )
         if not packed:
             raise InputError(f"{source}: no record could be used.")
         return packed
@@ -119,26 +138,54 @@ class QuestionDataLoader(DataLoader):
     def start_training(self) -> None:
         if self._training:
             return
-        count = int(self._hold_out * (len(self._questions) if self._hold_out < 1 else 1))
-        if not 0 <= count < len(self._questions):
-            raise ConfigurationError(
-                f"hold_out is {count}, which leaves none of the {len(self._questions)} "
-                "records to train on."
-            )
+        is_held = self._is_held_out()
         if "" not in self._sources:
-            check_weights(self._weights, list(self._sources))
-        self._held_out = [packed for _, packed in self._questions[:count]]
-        self._questions = self._questions[count:]
-        if self._deriver is not None:
-            parts = map_reduce(self._questions, itemgetter(0), itemgetter(1))
-            with self.reader.cache.kept_in(self._cache_file):
-                for name, part in parts.items():
-                    self._questions += [
-                        (name, pack(question))
-                        for question in derived_from(part, self._deriver)
-                        if self.reader.teaches_no_answer or question.labels != UNANSWERABLE
-                    ]
+            check_names(self._named, list(self._sources))
+        self._held_out = list(compress(self._questions, is_held))
+        self._questions = self._with_variants(list(compress(self._questions, map(not_, is_held))))
+        self._num_early = len(self._questions)
+        if self._hold_out_epochs is not None:
+            self._questions += self._with_variants(self._held_out)
         self._training, self._examples = True, None
+
+    @property
+    def holds_out(self) -> bool:
+        """Whether this epoch, and every one before it, is without the held-out records."""
+        return self._hold_out_epochs is None or self.epoch < self._hold_out_epochs
+
+    def _with_variants(self, records: list[tuple[str, bytes]]) -> list[tuple[str, bytes]]:
+        return records + [
+            (name, pack(question))
+            for name, question in self._derived(records, self._derivers)
+            if self.reader.teaches_no_answer or question.labels != UNANSWERABLE
+        ]
+
+    def _is_held_out(self) -> list[bool]:
+        total, wanted = len(self._questions), self._hold_out
+        if isinstance(wanted, list):
+            check_names({"hold_out": wanted}, list(self._sources))
+            is_held = [name in wanted for name, _ in self._questions]
+            count = sum(is_held)
+        else:
+            count = int(wanted * (total if wanted < 1 else 1))
+            is_held = [place < count for place in range(total)]
+        if not 0 <= count < total:
+            raise ConfigurationError(
+                f"hold_out is {count}, which leaves none of the {total} records to train on."
+            )
+        return is_held
+
+    def _derived(
+        self, records: list[tuple[str, bytes]], derivers: Mapping[str, Deriver]
+    ) -> list[tuple[str, Question]]:
+        parts = map_reduce(records, itemgetter(0), itemgetter(1))
+        with self._cached(self.reader):
+            return [
+                (name, question)
+                for name, part in parts.items()
+                if name in derivers
+                for question in derived_from(part, derivers[name])
+            ]
 
     def shard(self, rank: int, world_size: int) -> None:
         """In training all shards have one length. Otherwise each question is in exactly one."""
@@ -159,12 +206,13 @@ class QuestionDataLoader(DataLoader):
 
     def _prepared(self) -> list[Packed]:
         if self._examples is None:
-            with self.reader.cache.kept_in(self._cache_file):
+            with self._cached(self.reader):
                 names, questions = map(list, zip(*self._questions, strict=True))
                 found = prepare_examples(self.reader, questions, self._training, self._num_workers)
             usable = [bool(example.num_tokens) or not self._training for example in found]
             self._examples = list(compress(found, usable))
             self._names = list(compress(names, usable))
+            self._num_early_examples = sum(usable[: self._num_early])
             if not self._examples:
                 raise InputError("No record is fit to train on. A selector needs supporting facts.")
         return self._examples
@@ -175,6 +223,9 @@ class QuestionDataLoader(DataLoader):
         places = weighted_places(self._names, self._weights if self._training else {}, shuffler)
         if not places:
             raise ConfigurationError("data_loader.weights leave no record to train on.")
+        if self.holds_out:  # Others take their places, since the schedule needs one length.
+            early = max(self._num_early_examples, 1)
+            return [place if place < early else shuffler.randrange(early) for place in places]
         return places
 
     def _batches(self) -> list[list[int]]:
@@ -215,13 +266,10 @@ class QuestionDataLoader(DataLoader):
     def iter_instances(self) -> Iterator[Instance]:
         yield from map(self._instance, self._prepared())
 
-    def held_out_batches(
-        self, derive: Mapping[str, float] | None = None
-    ) -> Iterator[dict[str, Any]]:
+    def held_out_batches(self, derive: Shares | None = None) -> Iterator[dict[str, Any]]:
         """The records that `hold_out` kept from training, then their variants, as in evaluation."""
-        questions = list(map(unpack, self._held_out))
-        if derive:
-            with self.reader.cache.kept_in(self._cache_file):
-                questions += derived_from(self._held_out, self._variants.deriver(derive))
+        derivers = self._variants.derivers(derive or {}, list(self._sources))
+        questions = [unpack(packed) for _, packed in self._held_out]
+        questions += [question for _, question in self._derived(self._held_out, derivers)]
         for block in chunked(questions, self.batch_size):
             yield self._tensors([self.reader.instance(e) for e in self.reader.examples(block)])

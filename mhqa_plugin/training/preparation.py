@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
+from itertools import chain
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
@@ -27,6 +28,8 @@ from mhqa_plugin.storage.cache import ResultCache
 from mhqa_plugin.training.question_writer import QuestionWriter
 
 Item = TypeVar("Item")
+# For each kind of derived record, its share of every data set, or of each by name.
+Shares = dict[str, dict[str, float] | float]
 _BLOCK = 512
 
 
@@ -74,12 +77,14 @@ def prepare_examples(
     return collect(map_in_workers(_prepare_block, reader, tasks(), num_workers))
 
 
-def check_weights(weights: Mapping[str, float], names: Sequence[str]) -> None:
-    if unknown := weights.keys() - set(names):
-        raise ConfigurationError(
-            f"data_loader.weights names {min(unknown)!r}, and train_data_path has only "
-            f"{', '.join(names)}."
-        )
+def check_names(named: Mapping[str, Iterable[str]], names: Sequence[str]) -> None:
+    """`named` gives, for each option of the data loader, the data sets that it names."""
+    for option, own in named.items():
+        if unknown := set(own) - set(names):
+            raise ConfigurationError(
+                f"data_loader.{option} names {min(unknown)!r}, and train_data_path has only "
+                f"{', '.join(names)}."
+            )
 
 
 def interleaved(parts: Mapping[str, list[Item]]) -> Iterator[tuple[str, Item]]:
@@ -116,10 +121,22 @@ class Variants:
         update_index([write_pooled(map(_split, map(unpack, self._records)), corpus)], index)
         return BreadthFirstRetriever(str(index))
 
-    def deriver(self, shares: Mapping[str, float]) -> Deriver:
+    def derivers(self, shares: Shares, names: Sequence[str]) -> dict[str, Deriver]:
+        """For each data set that has a share. Those with the same shares have the same deriver."""
         if "written" not in self._steps and "written" in " ".join(shares).split():
             raise ConfigurationError('Deriving "written" records needs data_loader.writer.')
-        return Deriver(shares, self._steps)
+        by_name = {
+            kind: s if isinstance(s, dict) else dict.fromkeys(names, s)
+            for kind, s in shares.items()
+        }
+        if "" not in names:
+            check_names({"derive": chain(*by_name.values())}, names)
+        own = {
+            name: tuple((kind, given[name]) for kind, given in by_name.items() if name in given)
+            for name in names
+        }
+        made = {pairs: Deriver(dict(pairs), self._steps) for pairs in own.values()}
+        return {name: made[pairs] for name, pairs in own.items() if pairs}
 
 
 def _split(question: Question) -> Question:

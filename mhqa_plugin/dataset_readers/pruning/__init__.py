@@ -136,12 +136,8 @@ def are_articles(question: Question, documents: list[Document]) -> bool:
     """Whether several were read, and they open by introducing their titles, as in Wikipedia."""
     if len(documents) < 2 or any(passage["heading"] for passage in question.retrieved or ()):
         return False
-    return introduce_their_titles([(d.title_key, d.sentences[0].text) for d in documents])
-
-
-def introduce_their_titles(openings: list[tuple[str, str]]) -> bool:
-    """Whether most titles share a word with their first sentence."""
-    return 2 * sum(bool(stems_of(a) & stems_of(b)) for a, b in openings) > len(openings)
+    count = sum(bool(stems_of(d.title_key) & stems_of(d.sentences[0].text)) for d in documents)
+    return 2 * count > len(documents)
 
 
 def likely_evidence(documents: list[Document], probs: np.ndarray, least: float) -> list[Document]:

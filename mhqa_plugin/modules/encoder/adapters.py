@@ -29,10 +29,6 @@ class Adapters(FromParams):
         if self.rank < 1:
             raise ConfigurationError(f"The adapters' rank must be at least 1, not {self.rank}.")
 
-    @property
-    def scale(self) -> float:
-        return self.alpha / self.rank
-
     def add_to(self, transformer: nn.Module) -> None:
         import peft  # Slow to import, and a ready model answers without it.
 

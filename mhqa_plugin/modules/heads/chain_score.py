@@ -1,4 +1,4 @@
-"""The head of the `multi_hop` model, and the calibration of its confidence."""
+"""The head of the `multi_hop` model."""
 
 from typing import NamedTuple
 
@@ -23,6 +23,8 @@ class ChainScores(NamedTuple):
     chain_logits: Tensor
     # Shape: (batch_size,)
     answerable_logits: Tensor
+    # From a `FormHead`: that a span answer is long. Shape: (batch_size,)
+    long_logits: Tensor | None = None
 
 
 class ChainHead(nn.Module):
@@ -95,35 +97,3 @@ def answer_signs(scores: AnswerScores, text: TextBatch) -> Tensor:
         4 * coverage - 3,
     ]
     return torch.stack(scaled, dim=-1)
-
-
-class Probabilities(NamedTuple):
-    """Shape of each: (batch_size,)"""
-
-    # That the paragraphs give an answer.
-    answerable: Tensor
-    # That they do, and that the model's guess is right.
-    right: Tensor
-
-
-class Calibration(nn.Module):
-    """Two logistic regressions on x, which is the answerable logit, the log-odds of the guess, and
-    the four `answer_signs`:
-
-        answerable = sigmoid(a . [x; 1] + shift)        right = answerable * sigmoid(b . [x; 1])
-
-    Until the `calibrate_confidence` callback fits a and b, they pass the first two through.
-    """
-
-    weights: Tensor
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.register_buffer("weights", torch.eye(2, 7))
-
-    def forward(self, features: Tensor, shift: float = 0.0) -> Probabilities:
-        """Takes x, (batch_size, 6), and returns both probabilities."""
-        whole = nn.functional.pad(features, (0, 1), value=1.0).unsqueeze(1)
-        first, second = (whole * self.weights).sum(-1).unbind(-1)
-        answerable = (first + shift).sigmoid()
-        return Probabilities(answerable, answerable * second.sigmoid())

@@ -1,0 +1,62 @@
+// The ready models' later stages, which teach documents and every form of answer. See docs/models.md.
+(import 'experiment.libsonnet') + {
+  start:: error 'Set `start` to the model of the stage before.',
+  // It has the public data sets. The folders with their questions lie beside it.
+  data:: std.extVar('MHQA_DATA'),
+  folder_root:: $.data + '/../folders/train/',
+  // What `benchmarks.ready_data` wrote.
+  converted:: $.root + 'runs/ready-data/',
+  folders:: [
+    'benefits', 'carpentries', 'cooperative', 'course', 'hardware', 'homebrew', 'kubernetes',
+    'operations', 'rules', 'site_policy', 'sourcegraph',
+  ],
+  of_folders(value):: { [name]: value for name in $.folders },
+  encoder_lr:: 4e-4,
+  new_layer_lr:: 5e-4,
+
+  train_data_path: { [name]: $.folder_root + name + '/questions.jsonl' for name in $.folders } + {
+    hotpot: $.data + '/hotpot_train.jsonl.gz',
+    hotpot_gold_only: $.data + '/hotpot_train_gold_text_only.jsonl.gz',
+    '2wiki': $.data + '/2wiki_train.jsonl.gz',
+    musique: $.data + '/musique_train.jsonl.gz',
+    boolq: $.data + '/boolq_train.jsonl.gz',
+  } + {
+    [name]: $.converted + name + '.jsonl'
+    for name in ['strategyqa', 'condaqa', 'doc2dial', 'tatqa', 'both']
+  },
+  validation_data_path: null,
+  dataset_reader: { type: 'from_archive', prune_documents: false },
+  model: {
+    type: 'from_archive',
+    archive_file: $.start,
+    forms: true,
+    encoder: { adapters: { rank: 16, alpha: 32, int8: true } },
+  },
+  data_loader+: {
+    corpus: { [name]: $.folder_root + name + '/documents' for name in $.folders },
+    derive: {
+      one_hop: $.of_folders(0.2),
+      answer_removed: $.of_folders(0.06) + { hotpot: 0.06, '2wiki': 0.06 },
+      sentence_removed: $.of_folders(0.03) + { hotpot: 0.03, tatqa: 0.15, doc2dial: 0.1 },
+      name_changed: $.of_folders(0.15) + { hotpot: 0.03 },
+      lower_case: { hotpot: 0.1 },
+      untitled: { hotpot: 0.05 },
+    },
+    weights: {
+      hotpot: 0.22, hotpot_gold_only: 0.3, '2wiki': 0.35, musique: 0.6,
+      strategyqa: 0.7, condaqa: 0.18, both: 0.3, tatqa: 0.7, doc2dial: 0.7,
+    },
+  },
+  trainer+: {
+    validation_metric: '-loss',
+    optimizer+: {
+      parameter_groups: [
+        [['encoder\\.transformer\\.'], { lr: $.encoder_lr }],
+        [['pretrained_scorer\\.'], { lr: 5e-5 }],
+        [['cue_scorer\\.'], { lr: 3e-3 }],
+      ],
+    },
+    learning_rate_scheduler+: { warmup_share: 0.04 },
+    checkpointer+: { save_every_num_batches: 400 },
+  },
+}
