@@ -26,6 +26,7 @@ from tqdm import tqdm
 from benchmarks.search_data import HELD_OUT, Asked, corpora, says
 from mhqa_plugin.corpus.index.embedding import described
 from mhqa_plugin.corpus.index.index import Entry, Index
+from mhqa_plugin.modules.encoder.adapters import merge_adapters
 from mhqa_plugin.retrieval.encoders import (
     KINDS,
     MODELS,
@@ -248,7 +249,8 @@ def main() -> None:
     print(
         f"{len(examples):,} examples of {sum(len(e.tokens) for e in examples):,} tokens", flush=True
     )
-    weights, pin = as_difference(fit(examples, random).state_dict(), CHECKPOINT.repo, 2.0)
+    merge_adapters(model := fit(examples, random))
+    weights, pin = as_difference(model.state_dict(), CHECKPOINT.repo)
     args.output.mkdir(parents=True, exist_ok=True)
     save_file(weights, args.output / WEIGHTS_FILE)
     (args.output / PIN_FILE).write_text(json.dumps(asdict(pin), indent=1) + "\n")

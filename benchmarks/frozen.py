@@ -56,7 +56,7 @@ def train_and_score(config: Params, questions: list[Question]) -> list[list[floa
     with TemporaryDirectory() as folder:
         run = TrainModel.from_params(config, serialization_dir=folder, local_rank=0)
         run.run()
-    run.model.always_answer()
+    run.model.abstain_below(0)
     predictor = QuestionPredictor(run.model, reader)
     predictions = predictor.predict_questions([question.unlabelled() for question in questions])
     scores = map(score_question, predictions, questions)

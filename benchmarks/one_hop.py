@@ -18,7 +18,7 @@ from transformers import AutoModelForQuestionAnswering, AutoTokenizer
 
 from benchmarks import common
 from mhqa_plugin.api import load
-from mhqa_plugin.models.span_decoding import best_spans
+from mhqa_plugin.models.span_search import best_spans
 from mhqa_plugin.records import Question, parse_record, read_questions
 from mhqa_plugin.retrieval.retriever import Bm25Retriever
 from mhqa_plugin.scoring import score_question

@@ -17,7 +17,7 @@ from allennlp.data import Batch
 from benchmarks import common
 from mhqa_plugin.api import load
 from mhqa_plugin.graphs.schedule import breadth_first_schedule
-from mhqa_plugin.models.span_decoding import best_spans
+from mhqa_plugin.models.span_search import best_spans
 from mhqa_plugin.modules.functional import mask_scores
 from mhqa_plugin.scoring.bootstrap import interval
 

@@ -15,6 +15,13 @@ class RecordError(InputError):
         self.record_id = record_id
 
 
+def check_probability(value: object, name: str) -> None:
+    """None stands for a default."""
+    is_number = isinstance(value, int | float) and not isinstance(value, bool)
+    if value is not None and not (is_number and 0 <= value <= 1):  # type: ignore[operator]
+        raise InputError(f"{name} must be from 0 to 1, not {value!r}.")
+
+
 def megabytes_in(variable: str, default: int) -> int:
     """A limit that the environment may set, in bytes."""
     given = os.environ.get(variable, "").strip() or str(default)

@@ -42,3 +42,14 @@ def is_on_screen(page, selector):
 
 def fits_its_width(page):
     return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+def serious_faults(page):
+    """What axe finds. It is put in from outside, which the page's policy does not stop."""
+    from axe_playwright_python.sync_playwright import Axe
+
+    return [
+        (fault["id"], [node["html"][:120] for node in fault["nodes"][:3]])
+        for fault in Axe().run(page).response["violations"]
+        if fault["impact"] in ("serious", "critical")
+    ]

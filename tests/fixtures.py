@@ -112,6 +112,14 @@ def archive(trained_once):
     return lambda name: trained_once(name, f"fixtures/{name}.jsonnet")
 
 
+@pytest.fixture(scope="session")
+def forms_archive(trained_once):
+    """Of the ready models' build."""
+    addition = """{ dataset_reader+: { whole_tokens: 200 },
+        model+: { forms: true, decoder+: { max_answer_tokens: 200 } } }"""
+    return trained_once("forms", "fixtures/multi_hop.jsonnet", addition)
+
+
 @pytest.fixture
 def ready_stand_ins(archive, made_once, monkeypatch):
     """The real ones would fetch their checkpoints. tests/test_ready_models.py tries those."""
@@ -213,6 +221,12 @@ def shrink(checkpoint, squad_data, squad_archive, selector_archive, stand_in_spa
             del config["trainer"]["optimizer"]["parameter_groups"][1]  # For a checkpoint's head.
             for block in (config["data_loader"], config["trainer"]["callbacks"][-1]):
                 block["derive"] = {k: v for k, v in block["derive"].items() if "written" not in k}
+        if isinstance(config["data_loader"].get("corpus"), dict):  # A later stage of a ready model.
+            for block in (config["data_loader"], config["trainer"]["callbacks"][-1]):
+                for key in ("corpus", "derive", "weights"):
+                    block.pop(key, None)
+            del config["trainer"]["optimizer"]["parameter_groups"][1:]
+            config["model"]["archive_file"] = "mhqa:base"
         if "recognizer" in reader:
             reader["recognizer"]["model"] = str(stand_in_spacy_model)
         if "archive" in reader.get("selector", {}):

@@ -137,7 +137,9 @@ CHECKS = {
     "train": lambda words, out: has_trained(words),
     "predict": lambda words, out: are_predictions(written(words, "--output-file") or out),
     "evaluate": lambda words, out: re.search(r"(?m)^(Answer|accuracy|selection_em) +\d", out),
-    "ask": lambda words, out: re.search(r"(?s)(Evidence|Nearest passages):\n  \S+\.\w+:\d", out),
+    "ask": lambda words, out: re.search(r"(?s)(Evidence|Nearest passages):\n.*   \S+\.\w+:\d", out),
+    "search": lambda words, out: re.search(r"1\. \S+%, .*\n +\S+\.\w+:\d", out),
+    "check": lambda words, out: re.search(r"all +\d+ +[1-9]", out) and written(words, "-o"),
     "serve": lambda words, out: out.startswith("Ask at http://"),
     "index": lambda words, out: re.search(r"has [1-9][\d,]* passages from", out),
     "passages": lambda words, out: (
@@ -229,7 +231,9 @@ def test_samples_run(page, workspace, monkeypatch):
             with redirect_stdout(io.StringIO()) as out:
                 exec(body, namespace)
             assert len(out.getvalue().splitlines()) >= body.count("print(") > 0
-            assert namespace["answer"].evidence and namespace["answer"].best_guess
+            assert "answer = " not in body or (
+                namespace["answer"].evidence and namespace["answer"].best_guess
+            )
         else:
             run_command(body, monkeypatch)
 

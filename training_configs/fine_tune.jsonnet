@@ -23,10 +23,15 @@
     derive: { sentence_removed: 0.15 },
     // The confidence is fitted again on these, before the last epoch trains on them too.
     hold_out: 0.25,
-    hold_out_epochs: std.max($.epochs - 1, 1),
+    hold_out_rejoins: true,
   },
   trainer+: {
     validation_metric: '-loss',
-    callbacks+: [{ type: 'calibrate_confidence', unanswerable_share: 0.15, derive: { sentence_removed: 0.5 } }],
+    callbacks+: [{
+      type: 'calibrate_confidence',
+      unanswerable_share: 0.15,
+      derive: { sentence_removed: 0.5 },
+      required: false,
+    }],
   },
 }

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from itertools import starmap
 
 from mhqa_plugin.asking.answer import Answer, as_answer
+from mhqa_plugin.corpus.citation import Retrieved
 from mhqa_plugin.corpus.index.scope import WHOLE, Scope, Where, Within
 from mhqa_plugin.dataset_readers import QuestionReader
 from mhqa_plugin.errors import InputError
@@ -44,6 +45,18 @@ class Asker:
             raise InputError("ask_batch takes a list of questions. For one, call ask.")
         outcomes = self.outcomes(questions, Scope.of(within, where), min_confidence)
         return list(starmap(as_answer, outcomes))
+
+    def search(
+        self,
+        question: str,
+        within: Within = None,
+        where: Where = None,
+        min_confidence: float | None = None,
+    ) -> list[Retrieved]:
+        """The passages, best first, with no reader. `min_confidence` is their least `chance`."""
+        scope = Scope.of(within, where)
+        retriever = self.retriever.limited_to(scope) if any(scope) else self.retriever
+        return retriever.passages(question, min_confidence)
 
     def outcomes(
         self, questions: Iterable[str], scope: Scope = WHOLE, min_confidence: float | None = None

@@ -5,12 +5,8 @@ from argparse import ArgumentParser, Namespace
 from allennlp.common import Tqdm
 from more_itertools import chunked
 
-from mhqa_plugin.commands.loading import (
-    add_model_options,
-    load_predictor,
-    read_config,
-    reader_of_config,
-)
+from mhqa_plugin.commands.loading import load_predictor, read_config, reader_of_config
+from mhqa_plugin.commands.options import add_model_options
 from mhqa_plugin.commands.outputs import OutputFile, guard_outputs
 from mhqa_plugin.dataset_readers.base import SELECTION_BLOCK
 from mhqa_plugin.explain.analysis import AnswerAnalysis, GraphAnalysis

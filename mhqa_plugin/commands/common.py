@@ -3,9 +3,9 @@
 import logging
 import os
 import sys
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import partial, wraps
+from functools import wraps
 from typing import Any
 
 from mhqa_plugin.commands.outputs import guard_outputs
@@ -51,34 +51,6 @@ def quieten_logs() -> None:
     """AllenNLP logs each config value as it loads an archive. ALLENNLP_LOG_LEVEL brings it back."""
     if not os.environ.keys() & {"ALLENNLP_LOG_LEVEL", "ALLENNLP_DEBUG"}:
         logging.getLogger().setLevel(logging.WARNING)
-
-
-def add_ignore_options(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--exclude",
-        action="append",
-        default=[],
-        metavar="GLOB",
-        help="leave out what matches this pattern, written as in a .gitignore",
-    )
-    parser.add_argument(
-        "--no-ignore",
-        dest="ignore",
-        action="store_false",
-        help="also read what .gitignore and .mhqaignore list, and folders of dependencies",
-    )
-
-
-def add_scope_options(parser: ArgumentParser) -> None:
-    add = partial(parser.add_argument, action="append")
-    add("--within", metavar="GLOB", help="search only the files that match one such pattern")
-    add("--where", metavar="KEY=VALUE", help="search only where this field is so; also KEY!=VALUE")
-
-
-def ignore_options(args: Namespace) -> dict[str, Any]:
-    """Only those that were given, since a user's own retriever may take neither."""
-    given = {"exclude": args.exclude} if args.exclude else {}
-    return given | ({} if args.ignore else {"ignore": False})
 
 
 def report_faults(faults: Mapping[str, object]) -> None:

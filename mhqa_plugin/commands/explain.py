@@ -6,7 +6,8 @@ from itertools import islice
 from allennlp.common import Tqdm
 
 from mhqa_plugin.commands.common import BadRecords
-from mhqa_plugin.commands.loading import add_model_options, load_predictor
+from mhqa_plugin.commands.loading import load_predictor
+from mhqa_plugin.commands.options import add_model_options
 from mhqa_plugin.commands.outputs import OutputFile
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.explain.cited_answer import summary

@@ -3,7 +3,8 @@
 import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 
-from mhqa_plugin.commands.common import add_ignore_options, report_faults
+from mhqa_plugin.commands.common import report_faults
+from mhqa_plugin.commands.options import add_ignore_options
 from mhqa_plugin.commands.outputs import OutputFolder
 from mhqa_plugin.corpus.documents.ignoring import IgnoreOptions
 from mhqa_plugin.corpus.documents.listing import require_sources

@@ -3,9 +3,8 @@
 import json
 import os
 import re
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from difflib import get_close_matches
-from functools import partial
 from pathlib import Path
 
 from _jsonnet import evaluate_snippet
@@ -15,9 +14,9 @@ from allennlp.common.params import _environment_variables, parse_overrides
 from allennlp.data import DatasetReader
 from allennlp.models.archival import Archive
 
-from mhqa_plugin.api import predictor_of
-from mhqa_plugin.commands.common import add_ignore_options, add_scope_options, ignore_options
+from mhqa_plugin.api import Asker, predictor_of
 from mhqa_plugin.commands.init import templates
+from mhqa_plugin.commands.options import ignore_options, retriever_options
 from mhqa_plugin.commands.outputs import guard_outputs
 from mhqa_plugin.corpus.documents.listing import require_sources
 from mhqa_plugin.corpus.index.scope import Scope
@@ -69,31 +68,6 @@ def reader_of_config(config: Params, training: bool = False) -> QuestionReader:
     return reader.over(corpus) if corpus else reader
 
 
-def add_switches(parser: ArgumentParser, corpus: bool = False) -> None:
-    add_flag = partial(parser.add_argument, action="store_true")
-    add_flag("--int8", help="run the encoder in 8 bits, which is faster on a CPU")
-    threshold = parser.add_mutually_exclusive_group().add_argument
-    summary = 'give the best guess in place of "no answer"'
-    threshold("--always-answer", action="store_true", help=summary)
-    summary = 'say "no answer" below this confidence, from 0 to 1'
-    threshold("--min-confidence", type=float, metavar="P", help=summary)
-    add_flag("--no-pruning", help="have a ready model read whole paragraphs")
-    if corpus:
-        summary = "a folder, file or index to retrieve from, in place of a record's paragraphs"
-        parser.add_argument("--corpus", action="append", help=summary)
-        add_ignore_options(parser)
-        add_scope_options(parser)
-
-
-def add_model_options(parser: ArgumentParser, corpus: bool = False) -> None:
-    """For a command of ours. AllenNLP's have the first two."""
-    parser.add_argument(
-        "--cuda-device", type=int, help="a GPU's id, or -1; by default a GPU that works"
-    )
-    parser.add_argument("--overrides", default="", help="JSON that overrides the config")
-    add_switches(parser, corpus)
-
-
 def locate_model(name: str, args: Namespace) -> StoredModel:
     """Its config names further inputs, which no output may replace."""
     require_sources(getattr(args, "corpus", None) or ())
@@ -130,3 +104,9 @@ def load_model(model: StoredModel, args: Namespace, overrides: Config | None = N
 
 def load_predictor(args: Namespace) -> QuestionPredictor:
     return predictor_of(load_model(locate_model(args.archive, args), args))
+
+
+def asker_over(sources: list[str], args: Namespace) -> Asker:
+    scope, predictor = Scope.of(args.within, args.where), load_predictor(args)
+    reader = predictor.reader.over(sources, args.retriever, **retriever_options(args))
+    return Asker(predictor, reader.limited_to(scope))

@@ -4,8 +4,10 @@ import ast
 import gc
 import logging
 import os
+import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Container
+from contextlib import redirect_stdout
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -15,9 +17,9 @@ from mhqa_plugin.compat.hooks import start_lean
 
 SUMMARY = "Multi-hop question answering: ask, set up, inspect, explain and score."
 # People wait for these, which need no model or only answer with one.
-_QUICK: tuple[str, ...] = ("ask", "serve", "index", "passages", "cache", "models")
+_QUICK: tuple[str, ...] = ("ask", "search", "serve", "mcp", "index", "passages", "cache", "models")
 _QUICK += ("score", "compare", "export", "merge")
-COMMANDS = (*_QUICK, "save", "init", "inspect", "explain", "sweep", "analyze")
+COMMANDS = (*_QUICK, "check", "save", "init", "inspect", "explain", "sweep", "analyze")
 COMMANDS += ("fit-selector", "fit-retriever", "queries")
 
 
@@ -68,7 +70,8 @@ def main(arguments: list[str]) -> None:
         from allennlp.common import plugins, util
 
         util.install_sigterm_handler()
-        plugins.import_plugins()
-        for package in args.include_package:
-            util.import_module_and_submodules(package)
+        with redirect_stdout(sys.stderr):  # Standard output may be a protocol's, or JSON.
+            plugins.import_plugins()
+            for package in args.include_package:
+                util.import_module_and_submodules(package)
     args.func(args)

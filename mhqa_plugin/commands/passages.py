@@ -7,7 +7,8 @@ from contextlib import suppress
 
 from more_itertools import map_reduce
 
-from mhqa_plugin.commands.common import add_ignore_options, report_faults
+from mhqa_plugin.commands.common import report_faults
+from mhqa_plugin.commands.options import add_ignore_options
 from mhqa_plugin.corpus.documents import Listing, Unreadable, list_files, read_passages
 from mhqa_plugin.corpus.documents.ignoring import IgnoreOptions
 from mhqa_plugin.corpus.documents.listing import require_sources

@@ -10,7 +10,8 @@ from allennlp.common import Tqdm
 from allennlp.common import logging as common_logging
 
 from mhqa_plugin.commands.common import BadRecords, quieten_logs, with_short_errors
-from mhqa_plugin.commands.loading import add_switches, load_model, locate_model
+from mhqa_plugin.commands.loading import load_model, locate_model
+from mhqa_plugin.commands.options import add_switches
 from mhqa_plugin.commands.outputs import OutputFile, declare
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.predictors import QuestionPredictor

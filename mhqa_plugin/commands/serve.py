@@ -6,7 +6,8 @@ from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 from pathlib import Path
 
-from mhqa_plugin.commands.ask import add_asking_options, asker_over
+from mhqa_plugin.commands.loading import asker_over
+from mhqa_plugin.commands.options import add_asking_options
 from mhqa_plugin.commands.outputs import RecordsFile
 from mhqa_plugin.corpus.documents.listing import require_sources
 from mhqa_plugin.errors import InputError
@@ -19,8 +20,10 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument("--port", type=int, default=8000, help="by default 8000; 0 takes any")
     parser.add_argument("--token", help="what requests must bring; by default $MHQA_TOKEN")
     parser.add_argument(
-        "--feedback", type=RecordsFile, help="append readers' verdicts here, as records"
+        "--feedback", type=RecordsFile, help="keep readers' verdicts here, as records"
     )
+    summary = "give the original files even with a token; they may hold text that the index lacks"
+    parser.add_argument("--originals", action="store_true", help=summary)
     parser.add_argument("--queue", type=int, default=DEFAULT_QUEUE, help="how many may wait")
     parser.add_argument(
         "--max-tokens",
@@ -63,7 +66,7 @@ def run(args: Namespace) -> None:
     with _bound(args.host, args.port) as listener, suppress(KeyboardInterrupt):
         service = Service(asker_over(args.sources, args), args.queue, args.max_tokens)
         name = ", ".join(Path(source).resolve().name for source in args.sources)
-        app = create_app(service, name, token, feedback)
+        app = create_app(service, name, token, feedback, args.originals)
         # An access log would hold everyone's questions. A page's address holds its question.
         config = uvicorn.Config(
             app,

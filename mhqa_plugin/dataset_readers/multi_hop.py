@@ -145,7 +145,11 @@ class MultiHopReader(HotpotReader):
             self.tokenizer, example.asked, documents, (), self._title_entities, together
         )
         graph = self._graph.build(passage.nodes_by_window(self._max_tokens))
-        reading = Reading(example.question, selection, passage, graph, example.truncated)
+        is_chosen = len(documents) < len(example.question.paragraphs)
+        of_articles = is_chosen and are_articles(example.question, documents)
+        reading = Reading(
+            example.question, selection, passage, graph, example.truncated, of_articles
+        )
         text = passage.text_field(
             self._max_tokens,
             answerable=passage.answerable(),

@@ -255,6 +255,8 @@ class Reading:
     graph: Graph
     # Whether text of the question, or of the paragraphs read, was cut to fit.
     truncated: bool = False
+    # From the `multi_hop` reader: whether the paragraphs are like an encyclopedia's.
+    is_of_articles: bool = False
 
     def graph_fields(self) -> dict[str, Field]:
         graph = ArraysField(kind=self.graph.kind, depth=self.graph.depth, **self.graph.arrays)

@@ -7,6 +7,7 @@ from mhqa_plugin.explain.page.case import Case, Failure, describe_case
 from mhqa_plugin.explain.page.rendering import render_page
 from mhqa_plugin.prediction import Outcome
 from mhqa_plugin.scoring import mean_scores
+from mhqa_plugin.scoring.judgement import right_by_kind
 
 
 def render_report(cases: Sequence[Outcome], title: str) -> str:
@@ -26,5 +27,6 @@ def render_report(cases: Sequence[Outcome], title: str) -> str:
         num_scored=len(scored),
         gold_counts=Counter(case.gold_status for case in described if isinstance(case, Case)),
         num_declined=sum(isinstance(case, Case) and not case.answer for case in described),
+        by_kind=right_by_kind(case for case in cases if case[0] and case[0].retrieved is not None),
         overall=mean_scores(scored),
     )

@@ -108,11 +108,11 @@ def _sources(draft: DraftLine, reading: Reading) -> dict[str, Any]:
     evidence = [cited(question, *place) for place in places]
     if question.retrieved is None:
         return {"evidence": evidence}
-    node = draft["reasoning"]["answer_node"]
+    node, nodes = draft["reasoning"]["answer_node"], reading.passage.nodes
     return {
         "evidence": evidence,
         "retrieved": list(question.retrieved),
-        "steps": steps_of(question, draft, reading.passage.nodes[node].paragraph if node else None),
+        "steps": steps_of(question, draft, nodes[node].paragraph if node else None, nodes),
         "alternatives": draft.get("alternatives", []),
     }
 

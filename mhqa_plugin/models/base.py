@@ -4,7 +4,6 @@ import inspect
 import logging
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from numbers import Real
 from os import PathLike
 from typing import Any
 
@@ -15,7 +14,7 @@ from allennlp.data import Instance, Vocabulary
 from allennlp.models import Model
 from allennlp.training.metrics import Metric
 
-from mhqa_plugin.errors import InputError
+from mhqa_plugin.errors import InputError, check_probability
 from mhqa_plugin.models.onnx_loading import load_onnx
 from mhqa_plugin.modules.encoder.adapters import merge_adapters
 from mhqa_plugin.modules.layers import Gate
@@ -117,9 +116,7 @@ class QuestionModel(Model):
         self.check_threshold(min_confidence)
 
     def check_threshold(self, min_confidence: float) -> None:
-        is_number = isinstance(min_confidence, Real) and not isinstance(min_confidence, bool)
-        if not (is_number and 0 <= min_confidence <= 1):
-            raise InputError(f"min_confidence must be from 0 to 1, not {min_confidence!r}.")
+        check_probability(min_confidence, "min_confidence")
         if min_confidence and not self.can_abstain:
             raise InputError("This model always answers. Only a multi_hop model has a threshold.")
 

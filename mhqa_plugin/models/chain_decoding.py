@@ -11,6 +11,7 @@ from mhqa_plugin.dataset_readers.sequence import Reading
 from mhqa_plugin.models.alternatives import Guess, alternatives
 from mhqa_plugin.models.answer_text import AnswerText, answer_text
 from mhqa_plugin.models.candidates import best_mention, with_candidates
+from mhqa_plugin.models.comparing import compared
 from mhqa_plugin.models.confidence import Calibration, confidence_features
 from mhqa_plugin.models.span_decoding import SpanDecoder, may_affirm
 from mhqa_plugin.models.span_search import best_spans, consensus, contenders
@@ -27,6 +28,8 @@ from mhqa_plugin.selection.beam_selector import MAX_CHAIN
 MIN_CONFIDENCE, MIN_ANSWERABLE = 0.25, 0.5
 # In tokens. An alternative is no longer, and a longer code or address is given whole.
 _LONGEST_PHRASE = 30
+# About how often a comparison that the quantities decide is right, if it has an answer.
+_DECIDED = 0.8
 
 
 class Decoded(NamedTuple):
@@ -93,9 +96,15 @@ class ChainDecoder(SpanDecoder):
     ) -> Decoded:
         answer = scores.answer
         first, last, likeness = self._spans(scores, text, readings)
+        decided = torch.zeros_like(answer.support_logits, dtype=torch.bool)
+        for row, decision in enumerate(map(compared, readings) if likeness is not None else ()):
+            if decision and likeness is not None:
+                first[row], last[row], likeness[row] = *decision[:2], _DECIDED
+                decided[row, list(decision.nodes)] = True
         columns = self._columns(answer, text, first, last)
         types = columns["types"]
         is_open = types.new_tensor([may_affirm(reading) for reading in readings]) > 0
+        is_open &= ~decided.any(-1)
         if likeness is None or scores.long_logits is None:
             affirms, verdict = is_open & (types.argmax(-1) > 0), types.amax(-1)
             guess = types[:, 0] * columns["span"]
@@ -109,6 +118,7 @@ class ChainDecoder(SpanDecoder):
         in_chain = spread(scores.chain_logits.sigmoid(), text["node_to_paragraph"])
         columns |= {
             "type": affirms * (1 + types[:, 1:].argmax(-1)),
+            "decided": decided,
             "in_chain": in_chain,
             "starts": answer.span_start_logits,
             "ends": answer.span_end_logits,
@@ -201,6 +211,8 @@ class ChainDecoder(SpanDecoder):
             paragraphs.setdefault(node.paragraph, []).append(number)
         support = row["support_if_in_chain"]
         chosen = set(range(answer[0], answer[-1] + 1) if answer else ())
+        if len(quantities := np.flatnonzero(row["decided"])):
+            return sorted(chosen.union(quantities.tolist()))
 
         def probability(own: list[int]) -> float:
             return row["in_chain"][own[0]] + (not chosen.isdisjoint(own))

@@ -1,7 +1,10 @@
 """Tells an answer over a corpus as its hops."""
 
-from mhqa_plugin.corpus.citation import Hop
-from mhqa_plugin.corpus.text import words
+from collections.abc import Sequence
+
+from mhqa_plugin.corpus.citation import Hop, Retrieved
+from mhqa_plugin.corpus.text import stems_of, words
+from mhqa_plugin.graphs import Node
 from mhqa_plugin.prediction import DraftLine, Step
 from mhqa_plugin.records import Question
 from mhqa_plugin.records.retrieved import cited, cited_at
@@ -41,22 +44,54 @@ def _asked_again(question: Question, hops: list[Hop]) -> tuple[list[Step], str, 
     return steps, text, used
 
 
-def steps_of(question: Question, line: DraftLine, paragraph: int | None) -> list[Step]:
+def _bears(passage: Retrieved, name: str) -> bool:
+    parts = passage["source"], passage["title"], passage["heading"], passage["text"]
+    own = stems_of(name)
+    return 2 * len(own & stems_of(" ".join(filter(None, parts)))) >= len(own)
+
+
+def _joining_name(
+    question: Question, line: DraftLine, paragraph: int, nodes: Sequence[Node]
+) -> tuple[int, int, str] | None:
+    """A sentence of the evidence, and a name in it that the answer's passage has too.
+
+    It is the name by which the search came there, or else one that joins the two in the graph.
+    """
+    assert question.retrieved is not None
+    route, places = question.retrieved[paragraph]["reached"], line["supporting_sentences"]
+    title = question.paragraphs[paragraph].title or ""
+    theirs = {key for node in nodes if node.paragraph == paragraph for key in node.entities}
+    names = [route["words"]] if route["by"] in ("name", "hyperlink") else []
+    mentions = (
+        m
+        for n in nodes
+        if n.paragraph != paragraph and [n.paragraph, n.sentence] in places
+        for m in n.mentions
+    )
+    shared = [m.text for m in mentions if m.key in theirs or _says(title, m.text)]
+    for name in (*names, *sorted(shared, key=len, reverse=True)):
+        is_new = not stems_of(name) <= stems_of(f"{question.text} {line['answer']}")
+        for index, sentence in places if is_new else ():
+            if index != paragraph and _says(question.paragraphs[index].sentences[sentence], name):
+                return index, sentence, name
+    return None
+
+
+def steps_of(
+    question: Question, line: DraftLine, paragraph: int | None, nodes: Sequence[Node] = ()
+) -> list[Step]:
     """`paragraph` has the answer. A step before the last is told only if it led to that one."""
     if question.retrieved is None or paragraph is None:
         return []
-    places, route = line["supporting_sentences"], question.retrieved[paragraph]["reached"]
-    hops = [hop for hop in route.get("hops", ()) if not _says(hop["answer"], line["answer"])]
-    steps, text, used = _asked_again(question, hops)
-    if not steps and route["by"] in ("name", "hyperlink"):
-        leading = [
-            (index, sentence)
-            for index, sentence in places
-            if index != paragraph
-            and _says(question.paragraphs[index].sentences[sentence], route["words"])
-        ]
-        if leading and not _says(question.text, route["words"]):
-            evidence, used = [cited(question, *leading[0])], {leading[0][0]}
-            steps = [Step(question=text, answer=route["words"], evidence=evidence, words=None)]
-    evidence = [cited(question, index, sentence) for index, sentence in places if index not in used]
+    places, passage = line["supporting_sentences"], question.retrieved[paragraph]
+    hops = passage["reached"].get("hops", [])
+    hops = [hop for hop in hops if not _says(hop["answer"], line["answer"])]
+    has_led = bool(hops) and _bears(passage, hops[-1]["answer"])
+    steps, text, used = _asked_again(question, hops if has_led else [])
+    if not steps and (joint := _joining_name(question, line, paragraph, nodes)):
+        index, sentence, name = joint
+        evidence, used = [cited(question, index, sentence)], {index}
+        steps = [Step(question=text, answer=name, evidence=evidence, words=None)]
+    own = (place for place in places if place[0] == paragraph or place[0] not in used)
+    evidence = [cited(question, *place) for place in own]
     return [*steps, Step(question=text, answer=line["answer"], evidence=evidence, words=None)]

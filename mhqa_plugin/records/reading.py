@@ -5,10 +5,12 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain, count
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from mhqa_plugin.corpus.files import file_values
 from mhqa_plugin.errors import InputError, RecordError
+from mhqa_plugin.records import tables
 from mhqa_plugin.records.datasets import WrongDataset, parse_record, single_records
 from mhqa_plugin.records.layouts import NoLayout
 from mhqa_plugin.records.question import Question
@@ -54,7 +56,9 @@ def read_entries(
         yield from _watched("Input", entries(source.records, "Record" * (len(source.records) > 1)))
         return
     for name, path in resolve(source):
-        records = (record for value in file_values(name, path) for record in single_records(value))
+        is_table = name.lower().endswith(tables.SUFFIXES)
+        values = tables.table_records(name, Path(path)) if is_table else file_values(name, path)
+        records = (record for value in values for record in single_records(value))
         yield from _watched(name, _unless_wrong_file(name, entries(records, f"{name}, record")))
 
 

@@ -99,9 +99,17 @@ def cited_at(passage: Retrieved, offset: int) -> Citation:
 
 def _cited_between(passage: Retrieved, start: int, end: int) -> Citation:
     citation = cast(Citation, {key: passage.get(key) for key in Citation.__annotations__})
-    first = end - len(passage["text"][start:end].lstrip())
-    places = [place for offset, place in passage["places"] if offset <= first]
-    if places and (unit := next((unit for unit in UNITS if passage.get(unit)), None)):
-        citation[unit] = places[-1]
-    citation["text"] = passage["text"][start:end].strip()
+    return cited_within(citation, passage["places"], start, end)
+
+
+def cited_within(
+    whole: Citation, places: Sequence[Sequence[int]], start: int, end: int
+) -> Citation:
+    """A range of a passage, whose `places` say at which offset each line or page starts."""
+    citation, text = whole.copy(), whole["text"][start:end]
+    first = start + len(text) - len(text.lstrip())
+    reached = [place for offset, place in places if offset <= first]
+    if reached and (unit := next((unit for unit in UNITS if whole.get(unit)), None)):
+        citation[unit] = reached[-1]
+    citation["text"] = text.strip()
     return citation

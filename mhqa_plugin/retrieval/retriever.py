@@ -17,8 +17,9 @@ from mhqa_plugin.corpus.index.corpora import open_corpus, results_file
 from mhqa_plugin.corpus.index.embedding import Embedding
 from mhqa_plugin.corpus.index.index import Index
 from mhqa_plugin.corpus.index.scope import WHOLE, Scope
-from mhqa_plugin.errors import InputError
+from mhqa_plugin.errors import InputError, check_probability
 from mhqa_plugin.records import Question
+from mhqa_plugin.records.layouts import question_text
 from mhqa_plugin.records.retrieved import over_passages
 from mhqa_plugin.retrieval.spelling import question_terms
 from mhqa_plugin.storage.cache import ResultCache
@@ -142,6 +143,12 @@ class Retriever(Registrable):
         if passage.sentence_ends is not None:
             found["sentence_ends"] = list(passage.sentence_ends)
         return found
+
+    def passages(self, question: str, min_confidence: float | None = None) -> list[Retrieved]:
+        """As a prediction's `retrieved`, without those whose `chance` is below `min_confidence`."""
+        check_probability(min_confidence, "min_confidence")
+        found = map(self.passage, self.search(question_text({"question": question}, "question")))
+        return [passage for passage in found if passage["chance"] >= (min_confidence or 0)]
 
     def fill(
         self, questions: Sequence[Question], cache: ResultCache | None = None

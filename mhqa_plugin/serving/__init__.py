@@ -7,3 +7,7 @@ DEFAULT_MAX_TOKENS = 6_000
 # For a request's body to arrive, and for the requests in hand once the server is told to stop.
 BODY_SECONDS = 20
 GRACE_SECONDS = 5
+
+
+class Busy(Exception):
+    """The queue is full."""

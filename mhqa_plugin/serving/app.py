@@ -1,110 +1,24 @@
-"""The routes, and what their pages show. docs/serving.md describes them."""
+"""The server and its JSON routes. docs/serving.md describes them."""
 
-import asyncio
 import json
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from importlib.metadata import version
 from typing import Annotated, Any
-from urllib.parse import urlencode
 
 from fastapi import FastAPI, Query, Request, Response, Security
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import HTMLResponse
 from fastapi.security import HTTPBearer
 from starlette.exceptions import HTTPException
 
-from mhqa_plugin.corpus.index.index import Index
-from mhqa_plugin.corpus.limits import MAX_QUESTION_CHARACTERS
 from mhqa_plugin.errors import RecordError
-from mhqa_plugin.explain.cited_answer import NEAREST, where
-from mhqa_plugin.explain.page.case import describe_case
-from mhqa_plugin.explain.page.context import Marked
-from mhqa_plugin.explain.page.rendering import render_page
-from mhqa_plugin.prediction import Answered
 from mhqa_plugin.serving import schemas
 from mhqa_plugin.serving.feedback import FeedbackFile, as_record
-from mhqa_plugin.serving.guard import STOPPING, Guard
-from mhqa_plugin.serving.service import Busy, Service, TooCostly
-from mhqa_plugin.serving.watching import View
-
-# A file of passages may have millions.
-_PASSAGES_AROUND = 50
-
-
-def asking_page(
-    name: str,
-    view: View,
-    question: str = "",
-    answered: Answered | None = None,
-    takes_feedback: bool = False,
-    error: str = "",
-) -> str:
-    return render_page(
-        "ask.html",
-        name=name,
-        question=question,
-        error=error,
-        case=answered and describe_case(*answered),
-        record=_to_be_judged(answered) if answered and takes_feedback else None,
-        problem=view.problem,
-        num_passages=view.index.size,
-        num_files=view.index.num_files,
-        num_nearest=NEAREST,
-        longest=MAX_QUESTION_CHARACTERS,
-    )
-
-
-def _to_be_judged(answered: Answered) -> dict[str, Any]:
-    """The page sends this back, so that a verdict stays with the text that the reader saw."""
-    question, line = answered
-    evidence = {place for place, _ in line["supporting_sentences"]}
-    paragraphs = [
-        {"title": paragraph.title, "text": paragraph.text, "is_supporting": place in evidence}
-        for place, paragraph in enumerate(question.paragraphs)
-    ]
-    answer = line["answer"] or line.get("best_guess", "")
-    place = line["reasoning"]["nodes"][line["reasoning"]["answer_node"] or 0]["paragraph"]
-    return {
-        "question": question.text,
-        "paragraphs": paragraphs,
-        "answer": answer,
-        "paragraph": place,
-    }
-
-
-def source_page(index: Index, file: str, number: int, start: int, end: int) -> str | None:
-    """From the index alone, so no name can lead to another file. None if it lacks this one."""
-    if (state := index.files.get(file)) is None or not state.passages:
-        return None
-    first = max(min(number, state.passages - 1) - _PASSAGES_AROUND, 0)
-    stop, passages = min(first + 2 * _PASSAGES_AROUND + 1, state.passages), []
-    for place in range(first, stop):
-        passage = index.get(f"{state.key}:{place}").passage
-        text, pieces = passage.text, [Marked(passage.text)]
-        if place == number and start < end:
-            pieces = [Marked(text[:start]), Marked(text[start:end], "answer"), Marked(text[end:])]
-        passages.append((where(passage.citation(file)), pieces, place == number))
-
-    def address(place: int) -> str:
-        query = urlencode({"file": file, "passage": place})
-        return f"source?{query}#here" if 0 <= place < state.passages else ""
-
-    links = {"earlier": address(first - 1), "later": address(stop)}
-    return render_page("source.html", file=file, passages=passages, **links)
-
-
-_FAILURES = {
-    400: "The body cannot be read.",
-    401: "The token is missing or wrong.",
-    403: "The Host or the Origin is another site's.",
-    408: "The body took too long to arrive.",
-    413: "The request is too large, or has too much for the model to read.",
-    422: "The request, or the record in it, is not valid.",
-    429: "Too many questions are waiting. Try again in a moment.",
-    507: "The feedback could not be written.",
-}
-Place = Annotated[int, Query(ge=0)]
+from mhqa_plugin.serving.guard import Guard
+from mhqa_plugin.serving.holdings import Holdings
+from mhqa_plugin.serving.pages import Place, page_routes
+from mhqa_plugin.serving.requests import FAILURES, outcome_of
+from mhqa_plugin.serving.service import Service
 
 
 def _json(value: Any, status: int = 200, headers: Any = None) -> Response:
@@ -113,7 +27,7 @@ def _json(value: Any, status: int = 200, headers: Any = None) -> Response:
 
 
 def _failures(*codes: int) -> dict[int | str, dict[str, Any]]:
-    return {code: {"model": schemas.Failure, "description": _FAILURES[code]} for code in codes}
+    return {code: {"model": schemas.Failure, "description": FAILURES[code]} for code in codes}
 
 
 async def _failed(_: Request, error: Exception) -> Response:
@@ -124,35 +38,24 @@ async def _failed(_: Request, error: Exception) -> Response:
     return _json({"error": f"{'.'.join(map(str, first['loc']))}: {first['msg']}."}, 422)
 
 
-async def _answered(service: Service, record: dict[str, Any], request: Request) -> Answered:
-    """Drops the question if its client leaves first."""
+@contextmanager
+def _writing() -> Iterator[None]:
     try:
-        answered = asyncio.wrap_future(service.submit(record))
-    except Busy:
-        raise HTTPException(429, _FAILURES[429], {"Retry-After": "1"}) from None
-    left = asyncio.create_task(_disconnected(request))
-    left.add_done_callback(lambda _: answered.cancel())
-    try:
-        return await answered
-    except asyncio.CancelledError:
-        raise HTTPException(503, STOPPING) from None
-    except TooCostly as error:
-        raise HTTPException(413, str(error)) from None
+        yield
     except RecordError as error:
         raise HTTPException(422, str(error)) from None
-    finally:
-        left.cancel()
-
-
-async def _disconnected(request: Request) -> None:
-    while (await request.receive())["type"] != "http.disconnect":
-        pass
+    except OSError:
+        raise HTTPException(507, FAILURES[507]) from None
 
 
 def create_app(
-    service: Service, name: str, token: str | None = None, feedback: FeedbackFile | None = None
+    service: Service,
+    name: str,
+    token: str | None = None,
+    feedback: FeedbackFile | None = None,
+    originals: bool = False,
 ) -> FastAPI:
-    """`name` is what the page calls the corpus."""
+    """`name` is what the page calls the corpus. With a `token`, only `originals` gives them."""
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
@@ -183,40 +86,41 @@ def create_app(
     )
     async def ask(body: schemas.Ask, request: Request) -> Response:
         """Answers from the corpus, or from the request's own paragraphs."""
-        _, line = await _answered(service, dict(body), request)
+        _, line = await outcome_of(service.submit, dict(body), request)
         return _json(line)
+
+    @app.post(
+        "/search",
+        response_model=schemas.Passages,
+        responses=_failures(*common, 429),
+        dependencies=secured,
+    )
+    async def search(body: schemas.Search, request: Request) -> Response:
+        """The passages that bear on a question, with no reader."""
+        return _json({"passages": await outcome_of(service.submit_search, dict(body), request)})
+
+    @app.get("/documents", responses=_failures(401, 403, 422), dependencies=secured)
+    def documents(
+        offset: Place = 0, limit: Annotated[int, Query(ge=1, le=10_000)] = 1000
+    ) -> schemas.Documents:
+        """What was read and what was skipped, in pages."""
+        return Holdings(service.watcher.view).page(offset, limit)
 
     if feedback is not None:
 
         @app.post("/feedback", responses=_failures(*common, 507), dependencies=secured)
-        async def give_feedback(verdict: schemas.Feedback) -> schemas.Saved:
-            """Appends a training record. On the event loop, so that no two are written at once."""
-            try:
-                feedback.append(record := as_record(verdict))
-            except RecordError as error:
-                raise HTTPException(422, str(error)) from None
-            except OSError:
-                raise HTTPException(507, _FAILURES[507]) from None
-            return schemas.Saved(id=record["id"])
+        def give_feedback(verdict: schemas.Feedback) -> schemas.Saved:
+            """Saves a training record, in the place of any earlier one for this question."""
+            with _writing():
+                feedback.save(record := as_record(verdict))
+            return schemas.Saved(id=record["id"], answer=record.get("answer", ""))
 
-    @app.get("/", include_in_schema=False)
-    async def page(request: Request, q: str = "") -> Response:
-        try:
-            answered = await _answered(service, {"question": q}, request) if q.strip() else None
-        except HTTPException as error:
-            shown = asking_page(name, service.watcher.view, q, error=error.detail)
-            return HTMLResponse(shown, error.status_code, error.headers)
-        return HTMLResponse(
-            asking_page(name, service.watcher.view, q, answered, feedback is not None)
-        )
+        @app.delete("/feedback/{id}", responses=_failures(401, 403, 404, 507), dependencies=secured)
+        def undo_feedback(id: str) -> schemas.Removed:
+            with _writing():
+                if not feedback.remove(id):
+                    raise HTTPException(404, FAILURES[404])
+            return schemas.Removed(id=id)
 
-    @app.get("/source", include_in_schema=False)
-    def source(file: str, passage: Place = 0, start: Place = 0, end: Place = 0) -> Response:
-        if shown := source_page(service.watcher.view.index, file, passage, start, end):
-            return HTMLResponse(shown)
-        absent = asking_page(
-            name, service.watcher.view, error="That file is not among the documents."
-        )
-        return HTMLResponse(absent, 404)
-
+    app.include_router(page_routes(service, name, feedback, originals or not token))
     return app

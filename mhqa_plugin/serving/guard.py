@@ -17,7 +17,7 @@ _ALWAYS = {
     "X-Content-Type-Options": "nosniff",
     "X-Frame-Options": "DENY",
     "Referrer-Policy": "same-origin",
-    "Cache-Control": "private, no-cache",
+    "Cache-Control": "no-store",
 }
 STOPPING = "The server is stopping."
 _TOO_LARGE = 413, f"A request may have at most {MAX_REQUEST_BYTES:,} bytes."

@@ -10,17 +10,11 @@ QuestionText = Annotated[str, Field(min_length=1, max_length=MAX_QUESTION_CHARAC
 Scalar = str | bool | int | float
 
 
-class Ask(BaseModel):
+class Search(BaseModel):
     # Or paragraphs under another key would silently give way to the corpus.
     model_config = ConfigDict(extra="forbid")
 
     question: QuestionText = Field(examples=["Who leads the team that approves parental leave?"])
-    paragraphs: list[Any] | dict[str, Any] | str | None = Field(
-        None,
-        description="Read in place of the corpus: texts, a title-to-text map, or any form that a "
-        "record's paragraphs may have.",
-    )
-    id: str | int | None = Field(None, description="Comes back in the line, as text.")
     within: list[str] | str | None = Field(
         None, description="Patterns as in a .gitignore. Only files that match one are searched."
     )
@@ -28,8 +22,21 @@ class Ask(BaseModel):
         None, description="What a passage's fields must be. A key that ends in ! must not be so."
     )
     min_confidence: float | None = Field(
-        None, ge=0, le=1, description="Below this, there is no answer. By default the model's own."
+        None, ge=0, le=1, description="The least confidence of an answer, or `chance` of a passage."
     )
+
+
+class Ask(Search):
+    paragraphs: list[Any] | dict[str, Any] | str | None = Field(
+        None,
+        description="Read in place of the corpus: texts, a title-to-text map, or any form that a "
+        "record's paragraphs may have.",
+    )
+    id: str | int | None = Field(None, description="Comes back in the line, as text.")
+
+
+class Passages(BaseModel):
+    passages: list[dict[str, Any]] = Field(description="Best first, each as in `retrieved`.")
 
 
 class Line(BaseModel):
@@ -59,14 +66,41 @@ class Feedback(BaseModel):
     question: QuestionText
     paragraphs: list[JudgedParagraph] = Field(min_length=1)
     answer: str = Field(
-        max_length=1000,
+        max_length=5000,
         description="Words of a paragraph or a title, yes, no, or empty if there is no answer.",
     )
     paragraph: int | None = Field(None, description="Where the answer was marked, from 0.")
+    start: int | None = Field(None, ge=0, description="And where in its text, in code points.")
 
 
 class Saved(BaseModel):
     id: str
+    answer: str = Field(description="As it was stored.")
+
+
+class Removed(BaseModel):
+    id: str
+
+
+class Document(BaseModel):
+    source: str
+    passages: int
+    read_at: str | None = Field(description="In ISO 8601.")
+    warning: str | None = Field(description="What was left out of it.")
+
+
+class Skipped(BaseModel):
+    source: str
+    reason: str
+
+
+class Documents(BaseModel):
+    documents: list[Document]
+    skipped: list[Skipped]
+    ignored: int
+    num_documents: int
+    num_skipped: int
+    next: int | None = Field(description="The `offset` of the next page, if there is one.")
 
 
 class Health(BaseModel):

@@ -7,19 +7,16 @@ from threading import Condition, Thread
 from typing import Any, NamedTuple
 
 from mhqa_plugin.asking.asker import Asker
+from mhqa_plugin.corpus.citation import Retrieved
 from mhqa_plugin.corpus.index.scope import Scope
 from mhqa_plugin.errors import InputError, RecordError
 from mhqa_plugin.prediction import Answered
 from mhqa_plugin.records import Question
-from mhqa_plugin.serving import DEFAULT_MAX_TOKENS, DEFAULT_QUEUE
+from mhqa_plugin.serving import DEFAULT_MAX_TOKENS, DEFAULT_QUEUE, Busy
 from mhqa_plugin.serving.watching import Watcher
 
 # A batch ends at so many questions, or when their own paragraphs have so many bytes.
 _BATCH, _BATCH_BYTES = 32, 100_000
-
-
-class Busy(Exception):
-    """The queue is full."""
 
 
 class TooCostly(InputError):
@@ -29,7 +26,8 @@ class TooCostly(InputError):
 class _Job(NamedTuple):
     record: dict[str, Any]
     size: int
-    outcome: Future[Answered]
+    outcome: Future[Any]
+    is_search: bool
 
 
 class Service:
@@ -47,12 +45,18 @@ class Service:
 
         Cancelling the future drops the question, unless it is being answered.
         """
+        return self._queued(record, is_search=False)
+
+    def submit_search(self, record: dict[str, Any]) -> Future[list[Retrieved]]:
+        return self._queued(record, is_search=True)
+
+    def _queued(self, record: dict[str, Any], is_search: bool) -> Future[Any]:
         size = len(str(record.get("paragraphs") or "").encode(errors="replace"))
         with self._changed:
             self._jobs = [job for job in self._jobs if not job.outcome.cancelled()]
             if len(self._jobs) >= self._queue_size:
-                raise Busy
-            self._jobs.append(job := _Job(record, size, Future()))
+                raise Busy("Too many questions are waiting. Try again in a moment.")
+            self._jobs.append(job := _Job(record, size, Future(), is_search))
             self._changed.notify()
         return job.outcome
 
@@ -102,6 +106,12 @@ class Service:
             )
         return question
 
+    def _passages(self, record: dict[str, Any]) -> list[Retrieved]:
+        try:
+            return self._asker.search(**record)
+        except InputError as error:
+            raise RecordError(str(error)) from None
+
     def _is_too_long(self, question: Question) -> bool:
         """What is far too long is not even tokenized. The graph's cost grows with its sentences."""
         reader, limit = self._predictor.reader, self._max_tokens
@@ -118,7 +128,10 @@ class Service:
         asked = []
         for job in jobs:
             try:
-                asked.append((job, self._question(job)))
+                if job.is_search:
+                    job.outcome.set_result(self._passages(job.record))
+                else:
+                    asked.append((job, self._question(job)))
             except Exception as error:
                 job.outcome.set_exception(error)
         try:

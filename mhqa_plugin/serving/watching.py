@@ -5,7 +5,7 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Event, Thread
 
@@ -35,6 +35,10 @@ class View:
     index: Index
     # For readers, and so without any path of the server's. Empty if all is well.
     problem: str = ""
+    # Empty for a corpus that is an index.
+    listing: Listing = field(default_factory=Listing)
+    # The files that gave no passage, each with the reason.
+    skipped: dict[str, str] = field(default_factory=dict)
 
 
 class Watcher:
@@ -117,7 +121,16 @@ class Watcher:
             problem = "The documents cannot be read at present."
         if missing := ", ".join(Path(source).name or source for source in now.listing.missing):
             problem = f"Missing, and so not searched: {missing}. {problem}".strip()
-        self.view = View(now.index.part(self._scope), problem)
+        unread = {
+            name: state.fault for name, state in now.index.files.items() if not state.passages
+        }
+        skipped = {
+            name: why or "it has no text"
+            for name, why in sorted((now.listing.skipped | unread).items())
+            # Nothing can be known of its fields, so it may lie outside what is served.
+            if self._scope.has_file(name) and not self._scope.where
+        }
+        self.view = View(now.index.part(self._scope), problem, now.listing, skipped)
         if self._reported != (report := f"{problem} {now.failure}".strip()) and report:
             logger.warning("%s", report)
         self._reported = report

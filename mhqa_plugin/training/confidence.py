@@ -62,7 +62,8 @@ class CalibrateConfidence(TrainerCallback):
 
     Registered as `calibrate_confidence`. It uses the data loader's `hold_out` records and the
     variants of them that `derive` names, weighted as if `unanswerable_share` had no answer. A model
-    that was calibrated before starts from that fit, so that a few records are enough.
+    that was calibrated before starts from that fit, so that a few records are enough. Unless it
+    is `required`, other models are passed over.
     """
 
     def __init__(
@@ -70,12 +71,13 @@ class CalibrateConfidence(TrainerCallback):
         serialization_dir: str,
         unanswerable_share: float = 0.3,
         derive: Shares | None = None,
+        required: bool = True,
     ) -> None:
         super().__init__(serialization_dir)
         if not 0 < unanswerable_share < 1:
             raise ConfigurationError("unanswerable_share must lie between 0 and 1.")
         self._answerable_share = 1 - unanswerable_share
-        self._derive = derive or _VARIANTS
+        self._derive, self._required = derive or _VARIANTS, required
         self._priors: list[Tensor | None] = []
 
     def state_dict(self) -> dict[str, Any]:
@@ -87,6 +89,8 @@ class CalibrateConfidence(TrainerCallback):
     def on_start(self, trainer: Any, is_primary: bool = True, **kwargs: Any) -> None:
         super().on_start(trainer, is_primary, **kwargs)
         if not isinstance(trainer.model, MultiHopModel):
+            if not self._required:
+                return
             raise ConfigurationError('calibrate_confidence needs model.type to be "multi_hop".')
         weights = trainer.model.calibration.weights.cpu().clone()
         rows = zip(weights, torch.eye(*weights.shape), strict=True)
@@ -94,9 +98,9 @@ class CalibrateConfidence(TrainerCallback):
 
     @torch.no_grad()
     def on_epoch(self, trainer: Any, *args: Any, **kwargs: Any) -> None:
-        if not trainer.data_loader.holds_out:
+        if not (trainer.data_loader.holds_out and isinstance(trainer.model, MultiHopModel)):
             return
-        model, rows = trainer.model.eval(), []
+        model, rows = trainer.model.eval(), list[list[float]]()
         verdicts: list[Verdict] = []
         for batch in trainer.data_loader.held_out_batches(self._derive):
             output = trainer.batch_outputs(batch, for_training=False)

@@ -50,11 +50,11 @@ class QuestionDataLoader(DataLoader):
     first records out of training, so many or such a share, for a callback to fit settings on. With
     `cache`, named entities and learned selections are kept on disk for later runs.
 
-    With `hold_out_epochs`, the held-out records join the others after so many epochs.
+    With `hold_out_rejoins`, the last epoch trains on the held-out records too.
 
     `data_path` may map names to data sets. `weights` then says how often an epoch takes each one's
     records, and `hold_out` may list whole ones. `derive` adds training records that are made from
-    the others, some by `writer`; see docs/chains.md. With `corpus`, this run retrieves each record's
+    the others, some by `writer`; see docs/chains.md. With `corpus`, this run retrieves a record's
     paragraphs from there, and its archive does not, as it would with a retriever in the reader.
     `corpus` and each share of `derive` may be given by the data set's name. With `keep_order`,
     evaluation takes the records in their own order, and not by length.
@@ -74,7 +74,7 @@ class QuestionDataLoader(DataLoader):
         writer: QuestionWriter | None = None,
         corpus: str | dict[str, str] | None = None,
         keep_order: bool = False,
-        hold_out_epochs: int | None = None,
+        hold_out_rejoins: bool = False,
     ) -> None:
         if not isinstance(reader, QuestionReader):
             raise ConfigurationError(f"The mhqa data loader cannot use {type(reader).__name__}.")
@@ -83,8 +83,8 @@ class QuestionDataLoader(DataLoader):
         self.reader = reader = reader.over(corpus) if isinstance(corpus, str) else reader
         self.batch_size = batch_size
         self.seed = seed
-        self.epoch = 0
-        self._hold_out, self._hold_out_epochs = hold_out, hold_out_epochs
+        self.epoch, self.is_last_epoch = 0, False
+        self._hold_out, self._rejoins = hold_out, hold_out_rejoins
         self._keep_order = keep_order
         self._num_workers = num_workers
         # No one index could keep what several corpora give together, so that is not kept.
@@ -144,14 +144,14 @@ class QuestionDataLoader(DataLoader):
         self._held_out = list(compress(self._questions, is_held))
         self._questions = self._with_variants(list(compress(self._questions, map(not_, is_held))))
         self._num_early = len(self._questions)
-        if self._hold_out_epochs is not None:
+        if self._rejoins:
             self._questions += self._with_variants(self._held_out)
         self._training, self._examples = True, None
 
     @property
     def holds_out(self) -> bool:
         """Whether this epoch, and every one before it, is without the held-out records."""
-        return self._hold_out_epochs is None or self.epoch < self._hold_out_epochs
+        return not (self._rejoins and self.is_last_epoch)
 
     def _with_variants(self, records: list[tuple[str, bytes]]) -> list[tuple[str, bytes]]:
         return records + [

@@ -139,6 +139,7 @@ class QuestionTrainer(GradientDescentTrainer):
 
     def _train_epoch(self, epoch: int) -> dict[str, float]:
         self.data_loader.epoch = epoch
+        self.data_loader.is_last_epoch = epoch + 1 == self._num_epochs
         return super()._train_epoch(epoch)
 
     def _validation_loss(self, epoch: int) -> tuple[float, float | None, int]:

@@ -6,7 +6,7 @@ from mhqa_plugin.explain.report import render_report
 from mhqa_plugin.records import parse_record
 from mhqa_plugin.retrieval import BreadthFirstRetriever
 from tests import helpers
-from tests.browser import HOSTILE, fits_its_width, is_on_screen
+from tests.browser import HOSTILE, fits_its_width, is_on_screen, serious_faults
 from tests.explain.test_report import answered, message, mozart
 
 
@@ -162,6 +162,7 @@ def test_the_address_follows_the_open_question_and_back_restores_the_view(show):
     page.click("#q2 > summary")
     assert page.url.endswith("#q2")
     page.fill("#search", "else")
+    assert "#" not in page.url
     page.goto("about:blank")
     page.go_back()
     assert (page.input_value("#search"), listed(page)) == ("else", ["q3"])
@@ -190,8 +191,10 @@ def test_filters_combine_and_count_gold_that_the_record_lacks(show):
     for name, expected in (("unread-gold", ["q2"]), ("read-gold", ["q1"])):
         page.click(f"[data-filter={name}]")
         assert listed(page) == expected
+    assert page.locator("[data-filter$=gold] b").all_text_contents() == ["1", "1"]
     page.click("[data-filter=wrong]")
     assert listed(page) == ["q1", "q4"]
+    assert page.locator("[data-filter$=gold] b").all_text_contents() == ["2", "2"]
 
 
 def test_search_takes_any_quotes_and_dashes_and_phrases(show):
@@ -220,7 +223,12 @@ def test_retrieval_and_no_answer(show):
     [(question, prediction)] = answered("multi_hop", retriever.fill([asked]))
     declined = prediction | {"answer": "", "answer_type": "none", "answer_span": None}
     page = show([mozart(), (question, declined)], fragment="#q2")
-    assert "people/leave.md:8 (Parental leave)" in page.inner_text("#q2 .retrieval")
+    assert "people/leave.md:8 (Parental leave)" in page.inner_text("#q2 .story")
+    assert not page.is_visible("#q2 .canvas") and serious_faults(page) == []
+    for typed in ("people/leave.md", '"not found"', prediction["best_guess"]):
+        page.fill("#search", typed)
+        assert "q2" in listed(page)
+    page.fill("#search", "")
     assert prediction["best_guess"] in page.inner_text("#q2 .facts")
     page.click("[data-filter=declined]")
     assert listed(page) == ["q2"]

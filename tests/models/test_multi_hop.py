@@ -8,7 +8,8 @@ import torch
 
 from mhqa_plugin import load
 from mhqa_plugin.dataset_readers import MultiHopReader
-from mhqa_plugin.modules.heads.head import AnswerScores
+from mhqa_plugin.models.span_search import best_spans
+from mhqa_plugin.modules.functional import mask_scores
 from mhqa_plugin.records import parse_record
 from mhqa_plugin.selection import BeamSelector, ParagraphSelector
 from tests import helpers
@@ -28,7 +29,9 @@ def test_no_answer_keeps_its_guess_and_always_answer_gives_it(archive, tmp_path)
         succeed("evaluate", model, data, *WARY, *more, "--output-file", tmp_path / "scores")
         assert json.loads((tmp_path / "scores").read_text())["answered"] == share
     succeed("mhqa", "explain", model, data, "--overrides", WARY[1], "-o", tmp_path / "page.html")
-    assert (tmp_path / "page.html").read_text().count("<dt>Best guess</dt>") == len(declined)
+    assert (tmp_path / "page.html").read_text().count("<dt>Best guess, not given</dt>") == len(
+        declined
+    )
 
 
 def test_from_python(archive):
@@ -125,8 +128,12 @@ def test_an_edges_influence_is_the_slope_of_the_answers_log_chance():
             weights = batch["graph"]["log_weights"].clone()
             weights[0, [i, j], [j, i]] += step
             output = model(**batch | {"graph": batch["graph"] | {"log_weights": weights}})
-            scores = AnswerScores(*map(output.get, AnswerScores._fields))
-            return model.decoder.span_log_probability(scores, batch["text"]).item()
+            sides = output["span_start_logits"], output["span_end_logits"]
+            allowed, runs = batch["text"]["answerable"], batch["text"]["token_to_run"]
+            return sum(
+                mask_scores(logits, allowed).log_softmax(-1)[0, place].item()
+                for logits, place in zip(sides, best_spans(*sides, allowed, runs, 30), strict=True)
+            )
 
         slope = (log_chance(0.02) - log_chance(-0.02)) / 0.04
     assert abs(slope) > 1e-3 and influence[i, j].item() == pytest.approx(slope, rel=0.1)

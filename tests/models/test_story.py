@@ -75,6 +75,27 @@ def test_a_link_is_a_step_if_the_evidence_has_it():
     assert [step[1:3] for step in told(question, "Ada", 1)] == [("dock crew", None), ("Ada", None)]
 
 
+def test_a_bridge_that_the_answers_passage_lacks_is_not_told():
+    hop = {"words": "its crew", "answer": "Dock Crew", "source": "0", "number": 0, "start": 0}
+    astray = {"reached": SEARCHED | {"hops": [hop]}}
+    question = over("Who heads its crew?", ("Dock Crew runs it.", {}), ("Ada heads Sales.", astray))
+    assert [step[1] for step in told(question, "Ada", 1)] == ["Ada"]
+
+
+def test_a_name_that_joins_the_evidence_is_a_step():
+    reader, _ = helpers.build("fixtures/multi_hop.jsonnet")
+    texts = "It is run by the Dock Crew.", "The head of the Dock Crew is Ada."
+    question = over("Who heads its crew?", *((text, {}) for text in texts))
+    nodes = reader.text_to_instance(question)["metadata"].metadata.passage.nodes
+    steps = steps_of(
+        question, {"answer": "Ada", "supporting_sentences": [[0, 0], [1, 0]]}, 1, nodes
+    )
+    assert [(s["answer"], s["evidence"][0]["text"]) for s in steps] == [
+        ("Dock Crew", texts[0]),
+        ("Ada", texts[1]),
+    ]
+
+
 @pytest.mark.parametrize(
     ("text", "rest", "logit", "is_given"),
     [
@@ -143,6 +164,6 @@ def test_short_text_is_read_whole_and_pruned_text_is_marked(archive):
     answer = answerer.answer("Who built the mill?", short)
     assert len(answer.reasoning["nodes"]) == 1 + 9 and not answer.truncated
     articles = {name: f"{name} is old." for name in ("Ida", "Mill", "Oak", "Ten", "Red", "Hull")}
-    assert len(answerer.answer("Who built the mill?", articles).paragraphs) < len(articles)
+    assert len(answerer.answer("Who built the mill?", articles).paragraphs) == len(articles)
     answer = answerer.answer("Who built the mill?", [WEATHER * 2])
     assert len(answer.reasoning["nodes"]) < 40 and answer.truncated

@@ -2,8 +2,10 @@ from random import Random
 
 import pytest
 
+from mhqa_plugin.corpus.documents import Passage
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.records import derived, parse_record
+from mhqa_plugin.records.retrieved import over_passages
 from mhqa_plugin.records.wikihop import as_question
 from mhqa_plugin.training.queries import queries_of
 from tests.helpers import record, sample
@@ -111,3 +113,31 @@ def test_two_triples_become_one_query():
 def test_a_query_is_put_into_words(query, asked):
     item = {"query": query, "candidates": ["film"], "supports": ["TIN Orchard is a film."]}
     assert as_question(parse_record(item)) == asked
+
+
+def quoted(question="Who leads the crew that runs the Goliath crane?"):
+    texts = ["The Goliath crane is run by Dock Crew.", "Ada leads Dock Crew.", "Bo leads Sales."]
+    steps = [{"question": "Who runs the crane?", "answer": "Dock Crew"}]
+    record = {"question": question, "answer": "Ada", "evidence": texts[:2], "steps": steps}
+    passages = [
+        Passage(text).citation("crew.md") | {"chance": chance, "reached": {}, "places": []}
+        for text, chance in zip(texts, (0.9, 0.8, 0.1), strict=True)
+    ]
+    return over_passages(
+        parse_record(record, needs_context=False), passages, f"{question} (Dock Crew)"
+    )
+
+
+def test_variants_of_a_record_with_quotes_over_a_corpus():
+    step = derived.one_hop(quoted(), Random(0))
+    assert (step.wording, step.labels.gold, step.labels.quoted) == (
+        "Who runs the crane?",
+        (0,),
+        ((0, 0, 37),),
+    )
+    without = derived.answer_removed(quoted())
+    assert [(p["text"][:2], p["chance"]) for p in without.retrieved] == [("Th", 0.9), ("Bo", 0.8)]
+    other = derived.name_changed(quoted(), Random(0), ["Titan"])
+    assert (
+        "Titan crane" in other.text and "Titan crane" in other.wording and not other.labels.answers
+    )

@@ -18,7 +18,7 @@ from mhqa_plugin.selection import BeamSelector
 from mhqa_plugin.serving.feedback import as_record
 from mhqa_plugin.serving.schemas import Feedback
 from tests.helpers import ROOT, TINY, assert_close, cli, predict, succeed, write_lines
-from tests.serving.server import QUESTION, serving
+from tests.serving.server import QUESTION, serving, wait_for
 
 DOCS = ROOT / "fixtures" / "documents"
 MILL = {"question": "Who built the mill?", "paragraphs": [{"text": "Ida Brant built the mill."}]}
@@ -32,13 +32,6 @@ def server(archive, tmp_path_factory):
 
 def ask(server, body=None, **options):
     return requests.post(f"{server.url}/ask", json=body or {"question": QUESTION}, **options)
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 10
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def test_it_gives_the_line_that_predict_writes(server, archive, tmp_path):
@@ -89,8 +82,11 @@ def test_other_sites_are_refused(headers, status, server):
 
 def test_a_token(archive, tmp_path):
     with serving(archive("multi_hop"), tmp_path, token="sesame") as server:
-        for path in ("", "source?file=teams.md", "openapi.json"):
+        pages = ("", "source?file=teams.md", "original?file=teams.md", "files", "examples")
+        for path in (*pages, "documents", "openapi.json"):
             assert requests.get(f"{server.url}/{path}").status_code == 401
+        assert requests.post(f"{server.url}/search", json={"question": "Who?"}).status_code == 401
+        assert requests.delete(f"{server.url}/feedback/1").status_code == 401
         assert ask(server, headers={"Authorization": "Bearer sesamé"}).status_code == 401
         assert ask(server, headers={"Authorization": "Bearer sesame", "Host": "wiki.example"}).ok
         assert ask(server, auth=("anyone", "sesame")).ok
@@ -163,7 +159,8 @@ def test_edits_show_without_a_restart(archive, tmp_path):
 def test_feedback_is_training_data(server, archive, tmp_path):
     server.feedback.write_text("")
     for answer, status in (("ida  brant", 200), ("", 200), ("Yes", 200), ("Otto", 422)):
-        reply = requests.post(f"{server.url}/feedback", json=MILL | {"answer": answer})
+        verdict = MILL | {"question": f"Who built mill {len(answer)}?", "answer": answer}
+        reply = requests.post(f"{server.url}/feedback", json=verdict)
         assert reply.status_code == status
     records = list(map(json.loads, server.feedback.read_text().splitlines()))
     assert [record.get("answer") for record in records] == ["Ida Brant", None, "yes"]
@@ -194,7 +191,7 @@ def test_a_marked_answer_is_read_in_training_wherever_it_stands():
         )
 
 
-@pytest.mark.parametrize("path", ["/ask", "/feedback"])
+@pytest.mark.parametrize("path", ["/ask", "/search", "/feedback"])
 def test_schemathesis_finds_no_fault(path, server):
     operation = schemathesis.openapi.from_url(f"{server.url}/openapi.json")[path]["POST"]
     checks = [schemathesis.checks.not_a_server_error]

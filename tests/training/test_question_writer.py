@@ -81,9 +81,9 @@ def test_an_answer_must_tell_something(answer, question, may):
 def test_retrieved_variants_take_paragraphs_of_other_records():
     old = sample("hotpot_train.json")
     variants = Variants(list(map(pack, old)), None, ResultCache())
-    (new,) = derived_from([pack(old[0])], variants.deriver({"retrieved": 1}))
+    (new,) = derived_from([pack(old[0])], variants.derivers({"retrieved": 1}, [""])[""])
     assert (new.text, new.labels.answers) == (old[0].text, old[0].labels.answers)
     assert {p.title for p in new.paragraphs} - {p.title for p in old[0].paragraphs}
     assert set(new.labels.facts) == set(old[0].labels.facts)
     with pytest.raises(ConfigurationError, match="needs data_loader"):
-        variants.deriver({"written retrieved": 1})
+        variants.derivers({"written retrieved": 1}, [""])

@@ -5,6 +5,7 @@ import os
 import secrets
 from collections.abc import Mapping
 from contextlib import suppress
+from io import BufferedReader
 
 from mhqa_plugin.corpus.documents import Listing, Source
 from mhqa_plugin.corpus.index.index import FileState
@@ -24,7 +25,11 @@ def _stamp_if_any(name: str, paths: Mapping[str, str]) -> str:
 
 def digest_of(path: str | os.PathLike[str], is_strict: bool = False) -> str:
     with open(path, "rb") as stream:
-        digest = hashlib.file_digest(stream, "sha256")
+        return digest_of_stream(stream, path, is_strict)
+
+
+def digest_of_stream(stream: BufferedReader, path: str | os.PathLike[str], is_strict: bool) -> str:
+    digest = hashlib.file_digest(stream, "sha256")
     digest.update(os.fsencode(os.path.splitext(path)[1].lower()) + b"/" * is_strict)
     return digest.hexdigest()[:20]
 

@@ -6,6 +6,7 @@ import os
 import posixpath
 import re
 import struct
+from bisect import bisect_left
 from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from copy import copy
@@ -332,6 +333,13 @@ class Index:
 
     def nearest(self, vector: np.ndarray, limit: int) -> list[str]:
         return self.vectors.nearest(vector, limit, self._mask)
+
+    def has(self, entry_id: str) -> bool:
+        """Whether a passage of one of its files is in this part of the index."""
+        if self._ids is None:
+            return True
+        place = bisect_left(self._ids, entry_id)
+        return self._ids[place : place + 1] == [entry_id]
 
     def get(self, entry_id: str) -> Entry:
         return self._entries(_term("id", entry_id), 1)[0][0]

@@ -1,7 +1,7 @@
 """All that the page shows of one question."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import ClassVar, Literal
 
 from mhqa_plugin.explain.page.context import Context, Line, describe_context
@@ -15,10 +15,12 @@ from mhqa_plugin.explain.page.graph_view import (
     relevant_part,
     sentence_view,
 )
-from mhqa_plugin.explain.page.retrieval import Retrieval, describe_retrieval
-from mhqa_plugin.prediction import PredictionLine, Trace
+from mhqa_plugin.explain.page.retrieval import Found, describe_retrieval
+from mhqa_plugin.explain.story import Story, story_of
+from mhqa_plugin.prediction import PredictionLine, Trace, place_of
 from mhqa_plugin.records import Question
 from mhqa_plugin.scoring import score_question
+from mhqa_plugin.scoring.judgement import Stage, is_right, stage_of
 
 MAX_CANDIDATES = 8
 _Key = Literal["token_start", "token_end", "marker", "sentence", "paragraph"]
@@ -126,12 +128,17 @@ class Case:
     # What a model that found no answer would have said.
     best_guess: str = ""
     answerable: float | None = None
-    retrieval: Retrieval | None = None
+    # Over a corpus.
+    story: Story | None = None
+    retrieval: Sequence[Found] = ()
+    stage: Stage = ""
 
     @property
     def gold_status(self) -> str:
         """Tells faults of choosing from faults of reading. Empty without evidence labels."""
         labels, context = self.question.labels, self.context
+        if self.story:
+            return self.stage and f"{self.stage}-gold"
         if not (labels and labels.num_gold):
             return ""
         lines = (row for p in context.passages for row in p.rows if isinstance(row, Line))
@@ -141,7 +148,9 @@ class Case:
 
     @property
     def verdict(self) -> str:
-        return verdict_of(self.scores)
+        if not (self.story and self.question.labels):
+            return verdict_of(self.scores)
+        return "right" if is_right(self.answer, self.question.labels) else "wrong"
 
 
 def verdict_of(scores: Mapping[str, float]) -> str:
@@ -152,10 +161,27 @@ def verdict_of(scores: Mapping[str, float]) -> str:
     return "partial" if scores.get("f1") else "wrong"
 
 
+def _beside(story: Story, graph: GraphView, question: Question, reasoning: Trace) -> GraphView:
+    """Numbers the story's sentences. A path through other passages would be a second account."""
+    steps = {}
+    for number, node in enumerate(reasoning["nodes"][1:], 1):
+        index, sentence = place_of(node)
+        start, end = question.paragraphs[index].sentence_spans[sentence]
+        for told, step in enumerate(story.steps, 1):
+            if any(q.index == index and q.start < end and start < q.end for q in step.quotes):
+                steps[number] = told
+    passed = [reasoning["nodes"][graph.vertices[v].node]["paragraph"] for v in graph.path[1:]]
+    quoted = list(dict.fromkeys(quote.index for step in story.steps for quote in step.quotes))
+    agrees = list(dict.fromkeys(passed)) == quoted
+    return replace(graph, path=graph.path if agrees else [], steps=steps, pass_name="Layer")
+
+
 def describe_case(question: Question, prediction: PredictionLine) -> Case:
     reasoning = prediction["reasoning"]
     key = key_sentences(question, reasoning)
     graph = (entity_view if "entities" in reasoning else sentence_view)(reasoning, key)
+    story = story_of(question, prediction) if question.retrieved is not None else None
+    graph = _beside(story, graph, question, reasoning) if story else graph
     part = relevant_part(graph)
     drawn = {vertex.node for vertex in part.vertices.values()}
     guess = prediction.get("best_guess", "") if prediction["answer_type"] == "none" else ""
@@ -174,5 +200,7 @@ def describe_case(question: Question, prediction: PredictionLine) -> Case:
         choices=choices(question, prediction),
         best_guess=guess,
         answerable=prediction.get("answerable"),
+        story=story,
         retrieval=describe_retrieval(question, prediction),
+        stage=stage_of(question, prediction) if story else "",
     )

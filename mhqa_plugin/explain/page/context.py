@@ -5,20 +5,14 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import NamedTuple
 
 from mhqa_plugin.explain.page.rendering import heading
+from mhqa_plugin.explain.story import Marked, marked
 from mhqa_plugin.prediction import PredictionLine, place_of
 from mhqa_plugin.records import Question
 
 # In a context of more sentences, those that do not bear on the answer are folded away.
 LONG_CONTEXT = 40
-
-
-class Marked(NamedTuple):
-    text: str
-    # "answer", "gold" or nothing.
-    mark: str = ""
 
 
 def marked_sentence(
@@ -42,16 +36,8 @@ def marked_sentence(
     if question.candidates or (
         gold not in ("yes", "no") and question.is_supporting(paragraph, sentence)
     ):
-        ranges += [
-            (first, last, mark)
-            for first, last, mark in _occurrences(gold, text, "gold")
-            if all(last <= other[0] or other[1] <= first for other in ranges)
-        ]
-    pieces, done = [], 0
-    for first, last, mark in sorted(ranges):
-        pieces += [Marked(text[done:first]), Marked(text[first:last], mark)]
-        done = last
-    return [piece for piece in (*pieces, Marked(text[done:])) if piece.text]
+        ranges += _occurrences(gold, text, "gold")
+    return marked(text, ranges)
 
 
 def marked_title(question: Question, prediction: PredictionLine, paragraph: int) -> list[Marked]:
@@ -176,18 +162,24 @@ def _rows(
     numbers: dict[int, int],
     shown: set[int],
 ) -> list[Line | Fold]:
-    sentences = question.paragraphs[index].sentences
+    sentences, nodes = question.paragraphs[index].sentences, prediction["reasoning"]["nodes"]
+    best = max(numbers.values(), key=lambda number: nodes[number].get("support") or 0, default=0)
 
     def line(sentence: int) -> Line:
         number = numbers.get(sentence)
-        node = prediction["reasoning"]["nodes"][number] if number else None
+        node = nodes[number] if number else None
         support = node.get("support") if node else None
         pieces, reason = marked_sentence(question, prediction, index, sentence), ""
         if node and node["evidence"] and support is not None and support <= 0.5:
             holds = number == prediction["reasoning"]["answer_node"] or any(
                 p.mark == "answer" for p in pieces
             )
-            reason = "it holds the answer" if holds else "the best of a paragraph in the chain"
+            reason = (
+                "the best of a paragraph in the chain"
+                if number == best
+                else "likely, given its paragraph"
+            )
+            reason = "it holds the answer" if holds else reason
         return Line(
             sentence=sentence,
             pieces=pieces,

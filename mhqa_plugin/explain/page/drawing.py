@@ -157,11 +157,11 @@ def _steps(part: GraphView, boxes: dict[int, Box]) -> tuple[tuple[int, int], ...
 
 def _heading(column: int | None, graph: GraphView) -> str:
     if graph.unit == "sentence":
-        return "Unreachable" if column is None else counted(column, "hop")
+        return "Unreachable" if column is None else counted(column, graph.pass_name.lower())
     if column is None:
         # Mentions have no depth in a prediction; we follow the messages, and may lack some.
         return "No listed route" if graph.abridged else "Not reached"
-    return "Start" if column == 1 else counted(column - 1, "hop")
+    return "Start" if column == 1 else counted(column - 1, graph.pass_name.lower())
 
 
 def _near_their_senders(

@@ -1,7 +1,7 @@
 """A prediction's graph as the page shows it, and the part of it that bears on the answer."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -62,6 +62,9 @@ class GraphView:
     path: list[int]
     # Whether the prediction lists only some of its messages.
     abridged: bool = False
+    # Beside a story: the step that quotes each node, and a word for a hop that is not the story's.
+    steps: dict[int, int] = field(default_factory=dict)
+    pass_name: str = "Hop"
 
     @property
     def num_hops(self) -> int:
@@ -121,7 +124,7 @@ def _message(item: TraceMessage, nodes: list[TraceNode]) -> Message:
         weight=item["weight"],
         attention=item["attention"],
         entities=tuple(item["entities"]),
-        relation="same paragraph" if together else "no shared entity",
+        relation="same paragraph" if together else "nearest in wording",
     )
 
 

@@ -24,13 +24,24 @@ const texts = cases.map((item) => {
 const pressed = () =>
   filters.filter((button) => button.matches("[aria-pressed=true]")).map((b) => b.dataset.filter);
 
+function chosenBeside(button) {
+  const others = filters.filter((other) => other.parentElement !== button.parentElement);
+  return pressed().filter((kind) => kind && others.some((b) => b.dataset.filter === kind));
+}
+
 function applyFilters() {
   const phrases = folded(search.value).match(/"[^"]+"?|[^\s"]+/g) ?? [];
   const kinds = pressed().filter(Boolean);
-  cases.forEach((item, index) => {
-    const says = phrases.every((phrase) => texts[index].includes(phrase.replaceAll('"', "")));
-    item.hidden = !(says && kinds.every((kind) => item.classList.contains(kind)));
-  });
+  const matching = new Set(
+    cases.filter((_, n) => phrases.every((phrase) => texts[n].includes(phrase.replaceAll('"', "")))),
+  );
+  const passes = (item, wanted) => matching.has(item) && wanted.every((k) => item.classList.contains(k));
+  for (const item of cases) item.hidden = !passes(item, kinds);
+  // Each count is what its button would show, together with the other groups' choices.
+  for (const button of filters) {
+    const wanted = button.dataset.filter ? [...chosenBeside(button), button.dataset.filter] : [];
+    button.querySelector("b").textContent = cases.filter((item) => passes(item, wanted)).length;
+  }
   const count = cases.filter((item) => !item.hidden).length;
   document.getElementById("shown").textContent = `${count} of ${cases.length}`;
   document.getElementById("nothing").hidden = count > 0;
@@ -44,7 +55,10 @@ function reorder() {
   if (sorted.some((item, index) => item !== list.children[index])) list.append(...sorted);
 }
 
-function remember(hash = location.hash) {
+// The address names a question only while that one is open and shown.
+function remember(wanted = location.hash) {
+  const shown = cases.filter((item) => item.open && !item.hidden).map(({ id }) => `#${id}`);
+  const hash = shown.includes(wanted) ? wanted : (shown.at(-1) ?? "");
   const state = { search: search.value, order: order.value, filters: pressed() };
   history.replaceState(state, "", location.href.split("#")[0] + hash);
 }
@@ -62,8 +76,7 @@ function show(state) {
 // A group holds one choice, and the groups combine. "All" clears them all.
 function chooseFilter(button) {
   const name = button.dataset.filter;
-  const others = filters.filter((other) => other.parentElement !== button.parentElement);
-  const kept = pressed().filter((kind) => kind && others.some((b) => b.dataset.filter === kind));
+  const kept = chosenBeside(button);
   const chosen = !name ? [] : pressed().includes(name) ? kept : [...kept, name];
   show({ search: search.value, order: order.value, filters: chosen.length ? chosen : [""] });
   remember();
@@ -74,10 +87,9 @@ function openLinkedCase() {
   if (!isNew) show(history.state);
   const item = cases.find(({ id }) => `#${id}` === location.hash);
   if (item?.hidden && isNew) show({ search: "", order: order.value, filters: [""] });
+  if (item) item.open = true;
   remember();
-  if (!item) return;
-  item.open = true;
-  item.scrollIntoView();
+  item?.scrollIntoView();
 }
 
 function measureBar() {
@@ -89,11 +101,12 @@ controls.addEventListener("click", ({ target }) => {
   const button = target.closest("[data-filter]");
   if (button) chooseFilter(button);
 });
-list.addEventListener("click", ({ target }) => {
-  const item = target.closest(".case > summary")?.parentElement;
+list.addEventListener("click", (event) => {
+  const item = event.target.closest(".case > summary")?.parentElement;
   if (!item) return;
-  if (!item.open) remember(`#${item.id}`);
-  else if (location.hash === `#${item.id}`) remember("");
+  event.preventDefault();
+  item.open = !item.open;
+  remember(item.open ? `#${item.id}` : location.hash);
 });
 controls.addEventListener("input", () => {
   applyFilters();

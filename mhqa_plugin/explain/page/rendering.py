@@ -8,6 +8,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from mhqa_plugin.explain.story import in_words, percent
 from mhqa_plugin.records.question import Name
 
 _PACKAGE = "mhqa_plugin.explain.page"
@@ -32,13 +33,6 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "s")
 
 
-def percent(fraction: float) -> str:
-    """Only certainty is written as 0% or 100%."""
-    if 0 < fraction < 0.01:
-        return "<1%"
-    return ">99%" if 0.99 < fraction < 1 else f"{fraction:.0%}"
-
-
 def signed(score: float) -> str:
     return f"{score:+z.3f}".replace("-", "−")
 
@@ -53,15 +47,22 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.filters |= {"counted": counted, "percent": percent, "signed": signed}
+    environment.filters |= {
+        "counted": counted,
+        "in_words": in_words,
+        "percent": percent,
+        "signed": signed,
+    }
     return environment
 
 
 def render_page(template: str = "page.html", /, **values: Any) -> str:
     """Any template but the report's is one of `mhqa serve`'s."""
     is_report = template == "page.html"
-    style = "".join(map(_asset, ["page.css", "graph.css", *([] if is_report else ["ask.css"])]))
-    script = _asset("graph.js") + _asset("page.js" if is_report else "ask.js")
+    style = "".join(
+        map(_asset, ["page.css", "graph.css", "story.css", *([] if is_report else ["ask.css"])])
+    )
+    script = "".join(map(_asset, ["graph.js", "story.js", "page.js" if is_report else "ask.js"]))
     policy = (
         f"default-src 'none'; style-src {_hash(style)}; script-src {_hash(script)}; "
         f"base-uri 'none'; {_OF_REPORT if is_report else _OF_SERVED}"

@@ -3,7 +3,7 @@ import itertools
 import pytest
 import torch
 
-from mhqa_plugin.models.span_decoding import best_spans
+from mhqa_plugin.models.span_search import best_spans
 from mhqa_plugin.modules import BiAttention, Reasoning
 from mhqa_plugin.modules.functional import choice_loss, masked_softmax
 from mhqa_plugin.modules.heads import CascadeHead, MultiScoreHead

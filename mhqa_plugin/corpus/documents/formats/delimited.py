@@ -85,7 +85,8 @@ def _cell(text: str, line: int) -> Cell:
     return Cell(words, ((0, line),)) if (words := " ".join(text.split())) else EMPTY
 
 
-def read(source: Source) -> Document:
+def table_of(source: Source) -> Iterator[tuple[int, list[str]]]:
+    """Each row's first line in the file, and its cells."""
     # Excel may save a million empty rows after the last.
     text = source.text.rstrip(f"{_SEPARATORS} \n")
     check_size(0, max(map(text.count, _SEPARATORS)) + text.count("\n"))
@@ -93,12 +94,16 @@ def read(source: Source) -> Document:
     lines = re.findall(r"[^\n]*\n|[^\n]+", text[declared.end() if declared else 0 :])
     usual = "\t" if source.path.suffix.lower() == ".tsv" else ","
     separator = declared[1] if declared else separator_of(lines[:_MOST_LINES_OF_ROW], usual)
+    return ((line + bool(declared), cells) for line, cells in rows_of(lines, separator))
+
+
+def read(source: Source) -> Document:
     rows = []
-    for number, (line, texts) in zip(count(1), rows_of(lines, separator)):
+    for number, (line, texts) in zip(count(1), table_of(source)):
         while texts and not texts[-1]:
             texts.pop()
         check_size(len(texts), 0)
-        cells, line = [], line + bool(declared)
+        cells = []
         for content in texts:
             cells.append(_cell(content, line))
             line += content.count("\n")

@@ -1,0 +1,106 @@
+"""The flags that several commands share. It imports no model, so that a command can start first."""
+
+import os
+from argparse import ArgumentParser, Namespace
+from difflib import get_close_matches
+from functools import partial
+from typing import Any
+
+from mhqa_plugin.corpus.documents.listing import require_sources
+from mhqa_plugin.errors import InputError
+from mhqa_plugin.storage.location import DEFAULT
+
+
+def add_ignore_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--exclude",
+        action="append",
+        default=[],
+        metavar="GLOB",
+        help="leave out what matches this pattern, written as in a .gitignore",
+    )
+    parser.add_argument(
+        "--no-ignore",
+        dest="ignore",
+        action="store_false",
+        help="also read what .gitignore and .mhqaignore list, and folders of dependencies",
+    )
+
+
+def add_scope_options(parser: ArgumentParser) -> None:
+    add = partial(parser.add_argument, action="append")
+    add("--within", metavar="GLOB", help="search only the files that match one such pattern")
+    add("--where", metavar="KEY=VALUE", help="search only where this field is so; also KEY!=VALUE")
+
+
+def ignore_options(args: Namespace) -> dict[str, Any]:
+    """Only those that were given, since a user's own retriever may take neither."""
+    given = {"exclude": args.exclude} if args.exclude else {}
+    return given | ({} if args.ignore else {"ignore": False})
+
+
+def add_switches(parser: ArgumentParser, corpus: bool = False) -> None:
+    add_flag = partial(parser.add_argument, action="store_true")
+    add_flag("--int8", help="run the encoder in 8 bits, which is faster on a CPU")
+    threshold = parser.add_mutually_exclusive_group().add_argument
+    summary = 'give the best guess in place of "no answer"'
+    threshold("--always-answer", action="store_true", help=summary)
+    summary = 'say "no answer" below this confidence, from 0 to 1'
+    threshold("--min-confidence", type=float, metavar="P", help=summary)
+    add_flag("--no-pruning", help="have a ready model read whole paragraphs")
+    if corpus:
+        summary = "a folder, file or index to retrieve from, in place of a record's paragraphs"
+        parser.add_argument("--corpus", action="append", help=summary)
+        add_ignore_options(parser)
+        add_scope_options(parser)
+
+
+def add_model_options(parser: ArgumentParser, corpus: bool = False) -> None:
+    """For a command of ours. AllenNLP's have the first two."""
+    parser.add_argument(
+        "--cuda-device", type=int, help="a GPU's id, or -1; by default a GPU that works"
+    )
+    parser.add_argument("--overrides", default="", help="JSON that overrides the config")
+    add_switches(parser, corpus)
+
+
+def add_search_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--retriever", help="hybrid, breadth_first, bm25 or one of your own")
+    parser.add_argument("--reranker", help="a cross-encoder, for `breadth_first`")
+    add_ignore_options(parser)
+    add_scope_options(parser)
+
+
+def retriever_options(args: Namespace) -> dict[str, Any]:
+    return ignore_options(args) | ({"reranker": args.reranker} if args.reranker else {})
+
+
+def add_asking_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--model", dest="archive", default=DEFAULT, help=f"by default, {DEFAULT}")
+    add_search_options(parser)
+    add_model_options(parser)
+
+
+def _refuse_mistyped_source(text: str) -> None:
+    """One word is no question, and nor is a near miss of a file's name."""
+    if "?" in text or len(text) > 255:
+        return
+    folder, name = os.path.split(os.path.expanduser(text.rstrip("/")))
+    siblings = os.listdir(folder or ".") if os.path.isdir(folder or ".") else []
+    near = get_close_matches(name, siblings, 1, cutoff=0.8)
+    if near or len(text.split()) == 1 or os.path.isdir(folder):
+        guess = (
+            f"Did you mean {os.path.join(folder, near[0])}?" if near else "Did you mean a folder?"
+        )
+        raise InputError(
+            f"{text}: no such file or folder. {guess} If it is a question, end it with a ?."
+        )
+
+
+def sources_and_question(words: list[str]) -> tuple[list[str], str | None]:
+    """The last of several words is the question, unless it names a file."""
+    has_question = len(words) > 1 and not os.path.exists(words[-1])
+    require_sources(sources := words[:-1] if has_question else words)
+    if has_question:
+        _refuse_mistyped_source(words[-1])
+    return sources, words[-1] if has_question else None

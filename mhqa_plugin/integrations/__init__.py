@@ -1,0 +1,1 @@
+"""Ways in for other programs. Each module needs its own library."""
