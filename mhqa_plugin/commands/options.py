@@ -1,13 +1,9 @@
 """The flags that several commands share. It imports no model, so that a command can start first."""
 
-import os
 from argparse import ArgumentParser, Namespace
-from difflib import get_close_matches
 from functools import partial
 from typing import Any
 
-from mhqa_plugin.corpus.documents.listing import require_sources
-from mhqa_plugin.errors import InputError
 from mhqa_plugin.storage.location import DEFAULT
 
 
@@ -79,28 +75,3 @@ def add_asking_options(parser: ArgumentParser) -> None:
     parser.add_argument("--model", dest="archive", default=DEFAULT, help=f"by default, {DEFAULT}")
     add_search_options(parser)
     add_model_options(parser)
-
-
-def _refuse_mistyped_source(text: str) -> None:
-    """One word is no question, and nor is a near miss of a file's name."""
-    if "?" in text or len(text) > 255:
-        return
-    folder, name = os.path.split(os.path.expanduser(text.rstrip("/")))
-    siblings = os.listdir(folder or ".") if os.path.isdir(folder or ".") else []
-    near = get_close_matches(name, siblings, 1, cutoff=0.8)
-    if near or len(text.split()) == 1 or os.path.isdir(folder):
-        guess = (
-            f"Did you mean {os.path.join(folder, near[0])}?" if near else "Did you mean a folder?"
-        )
-        raise InputError(
-            f"{text}: no such file or folder. {guess} If it is a question, end it with a ?."
-        )
-
-
-def sources_and_question(words: list[str]) -> tuple[list[str], str | None]:
-    """The last of several words is the question, unless it names a file."""
-    has_question = len(words) > 1 and not os.path.exists(words[-1])
-    require_sources(sources := words[:-1] if has_question else words)
-    if has_question:
-        _refuse_mistyped_source(words[-1])
-    return sources, words[-1] if has_question else None

@@ -3,7 +3,8 @@
 import json
 from argparse import ArgumentParser, Namespace
 
-from mhqa_plugin.commands.options import add_search_options, retriever_options, sources_and_question
+from mhqa_plugin.commands.options import add_search_options, retriever_options
+from mhqa_plugin.corpus.documents.listing import require_sources
 from mhqa_plugin.corpus.index.scope import Scope
 from mhqa_plugin.errors import InputError
 from mhqa_plugin.explain.cited_answer import listed_passages
@@ -20,8 +21,9 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    sources, question = sources_and_question(args.words)
-    if question is None:
+    *sources, question = args.words
+    require_sources(sources)
+    if not sources:
         raise InputError("Give a question in quotes, after the folders or files to search.")
     retriever = retriever_over(sources, None, args.retriever, **retriever_options(args))
     retriever = retriever.limited_to(Scope.of(args.within, args.where))

@@ -5,11 +5,8 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
-_SMALL = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
-_WORDS = {word: value for value, word in enumerate(_SMALL)} | {
-    **{"a": 1, "an": 1, "fourteen": 14, "fifteen": 15, "sixteen": 16, "eighteen": 18},
-    **{"twenty": 20, "thirty": 30, "forty": 40, "fifty": 50, "sixty": 60, "ninety": 90},
-}
+from word2number.w2n import word_to_num
+
 _DAY = 86_400
 _SECONDS = {
     "second": 1,
@@ -26,8 +23,13 @@ _EVERY |= {"quarterly": "quarter", "yearly": "year", "annually": "year"}
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
 _SCALES = {"k": 1e3, "thousand": 1e3, "m": 1e6, "million": 1e6, "g": 1e9, "billion": 1e9, "t": 1e12}
 
+_UNITS = "one|two|three|four|five|six|seven|eight|nine"
+SPELLED_NUMBER = (
+    rf"(?:(?:twen|thir|for|fif|six|seven|eigh|nine)ty(?:[- ](?:{_UNITS}))?"
+    rf"|(?:thir|four|fif|six|seven|eigh|nine)teen|zero|ten|eleven|twelve|{_UNITS})\b"
+)
 _DIGITS = r"\d{1,3}(?:,\d{3}){1,4}(?:\.\d+)?|\d{1,12}(?:\.\d+)?"
-_NUMBER = rf"(?P<n>{_DIGITS}|(?:{'|'.join(word for word in _WORDS if len(word) > 2)})\b)"
+_NUMBER = rf"(?P<n>{_DIGITS}|{SPELLED_NUMBER})"
 _MONTH = (
     r"(?P<month>(?-i:Jan(?:uary)?|Feb(?:ruary)?|Mar(?:ch)?|Apr(?:il)?|May|June?|July?|Aug(?:ust)?"
     r"|Sep(?:t|tember)?|Oct(?:ober)?|Nov(?:ember)?|Dec(?:ember)?))\b\.?"
@@ -45,8 +47,8 @@ class Quantity(NamedTuple):
 
 def _number(match: re.Match[str]) -> float:
     parts = match.groupdict()
-    given, scale = (parts.get("n") or parts.get("one") or "1").lower(), parts.get("scale") or ""
-    value = _WORDS[given] if given in _WORDS else float(given.replace(",", ""))
+    given, scale = (parts.get("n") or "1").lower(), parts.get("scale") or ""
+    value = float(given.replace(",", "")) if given[0].isdigit() else word_to_num(given)
     return value * _SCALES.get(scale.lower(), 1)
 
 
@@ -81,7 +83,7 @@ _FORMS: list[tuple[str, str, Callable[[re.Match[str]], float]]] = [
     ("money", rf"{_NUMBER} ?(?:euros?|dollars?|pounds?|usd|eur|gbp)\b", _number),
     (
         "duration",
-        rf"(?:{_NUMBER}|(?P<one>an?)\b)\)?[ -]?(?:(?:business|working|calendar|full) )?"
+        rf"(?:{_NUMBER}|an?\b)\)?[ -]?(?:(?:business|working|calendar|full) )?"
         rf"(?P<unit>{'|'.join(_SECONDS)})s?\b",
         _seconds,
     ),

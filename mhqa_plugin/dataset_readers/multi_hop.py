@@ -94,7 +94,8 @@ class MultiHopReader(HotpotReader):
             )
         if whole := self._of_short_text(question, selection):
             return super().prepare(question, whole, training)
-        if self._keep_sentences and not training:
+        in_sections = any(passage["heading"] for passage in question.retrieved or ())
+        if self._keep_sentences and not training and (self._prune_documents or not in_sections):
             selection = without_unlikely(selection, self._keep_chance)
         places = question.labels.places if training and question.labels else ()
         if places:  # Unread, an answer that someone has pointed out would teach "no answer".

@@ -22,6 +22,7 @@ from mhqa_plugin.modules.heads.chain_score import ChainScores
 from mhqa_plugin.modules.reasoners.messages import rounded
 from mhqa_plugin.prediction import DraftLine
 from mhqa_plugin.records import Question
+from mhqa_plugin.records.wording import is_keywords
 from mhqa_plugin.selection.beam_selector import MAX_CHAIN
 
 # Where the config gives no threshold: with a `FormHead`, and without.
@@ -109,6 +110,7 @@ class ChainDecoder(SpanDecoder):
             affirms, verdict = is_open & (types.argmax(-1) > 0), types.amax(-1)
             guess = types[:, 0] * columns["span"]
         else:
+            is_open &= is_open.new_tensor([not is_keywords(r.question.text) for r in readings])
             affirms = is_open & (types[:, 0] < 0.5)
             verdict = answer.type_logits[:, 1:].softmax(-1).amax(-1)
             guess = likeness * torch.where(is_open, types[:, 0], 1.0)
@@ -158,7 +160,7 @@ class ChainDecoder(SpanDecoder):
         if "long" not in row:
             return super()._text(row, reading)
         found = answer_text(reading, row["first"], row["last"], self._max_phrase)
-        return completed(reading.question, found)
+        return completed(reading.question, found, row["long"] > 0.5)
 
     def _prediction(self, row: dict[str, Any], reading: Reading) -> DraftLine:
         line, question = super()._prediction(row, reading), reading.question
@@ -210,7 +212,7 @@ class ChainDecoder(SpanDecoder):
         for number, node in enumerate(reading.passage.nodes[1:], 1):
             paragraphs.setdefault(node.paragraph, []).append(number)
         support = row["support_if_in_chain"]
-        chosen = set(range(answer[0], answer[-1] + 1) if answer else ())
+        chosen = set(answer)
         if len(quantities := np.flatnonzero(row["decided"])):
             return sorted(chosen.union(quantities.tolist()))
 

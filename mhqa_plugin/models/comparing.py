@@ -11,30 +11,43 @@ from mhqa_plugin.records.matching import find_words
 from mhqa_plugin.records.wording import asking_part
 
 _LEAST_FIT = 1.0
-_AMOUNTS = ("money", "share", "size", "duration", "number")
-_TIMES = ("date", "day", "clock", "year", "duration")
-# Each word's direction, and the kinds of quantity that it can be about, in order.
+_AMOUNTS = dict.fromkeys(("money", "share", "size", "duration", "number"), 1)
+_MOMENTS = dict.fromkeys(("date", "day", "clock", "year"), 1)
+# Words and their opposites. For each kind of quantity that they can be about, the likeliest first,
+# whether the words ask for the greater one or the less.
 _RANKINGS = [
-    (re.compile(rf"\b(?:{pattern})\b"), direction, kinds)
-    for pattern, direction, kinds in (
-        ("more recent(?:ly)?|later|latest|last(?! longer)|newer|newest", 1, _TIMES),
-        ("earlier|earliest|first|older|oldest|sooner", -1, _TIMES),
+    (re.compile(rf"\b(?:{pattern})\b(?! than)"), {kind: sign * own for kind, own in kinds.items()})
+    for words_for, opposites, kinds in (
         (
-            "more often|more frequent(?:ly)?|shorter|shortest|quicker|less time",
-            -1,
-            ("duration", "number"),
+            "later|latest|last(?! longer)",
+            "earlier|earliest|first|sooner",
+            _MOMENTS | {"duration": 1},
         ),
-        ("longer|longest|more (?:time|notice|days|weeks|leave)", 1, ("duration", "number")),
-        ("cheaper|cheapest|less expensive|costs? less", -1, ("money", "number")),
-        ("dearer|more expensive|pricier|costs? more|pays more", 1, ("money", "number")),
-        ("fewer|less|least|lower|lowest|smaller|smallest|lighter|slower", -1, _AMOUNTS),
+        ("more recent(?:ly)?|newer|newest|younger", "older|oldest", _MOMENTS | {"duration": -1}),
         (
-            "more|most|higher|highest|larger|largest|bigger|biggest|greater|heavier|faster",
-            1,
+            "more (?:often|frequent(?:ly)?)|faster|quicker",
+            "less often|slower",
+            {"duration": -1, "number": 1},
+        ),
+        (
+            "longer|longest|more (?:time|notice|leave)",
+            "shorter|shortest|less time",
+            {"duration": 1, "number": 1},
+        ),
+        (
+            "dearer|more expensive|pricier|costs? more|pays more",
+            "cheaper|cheapest|less expensive|costs? less",
+            {"money": 1, "number": 1},
+        ),
+        (
+            "more|most|higher|highest|larger|largest|bigger|biggest|greater|heavier",
+            "fewer|less|least|lower|lowest|smaller|smallest|lighter",
             _AMOUNTS,
         ),
     )
+    for pattern, sign in ((words_for, 1), (opposites, -1))
 ]
+_RATE = re.compile(r" ?(?:/|per |an? |each |every )(hour|day|night|week|month|year)")
 # What a table's column may be called, where the question has only an adjective.
 _MEASURES = {
     "cheap|expensive|dear|pric|cost": "price cost fee",
@@ -43,7 +56,10 @@ _MEASURES = {
     "fast|slow": "speed",
 }
 _OPTIONS = [
-    re.compile(r"(?P<asked>.+?)(?:[,:]| [-–—]) (?P<first>[^,:]+?),? or (?P<second>[^,:]+?)\W*"),
+    re.compile(
+        r"(?:[^,]*, )?(?P<asked>(?i:wh(?:ich|at|ose|o|ere))\b[^,:]+?)(?:[,:]| [-–—]) "
+        r"(?P<first>[^,:]+?),? or (?P<second>[^,:]+?)\W*"
+    ),
     re.compile(
         r"(?i:is|are|was|were|do|does|did) (?P<first>[^,:]+?) or (?P<second>[^,:]+?) "
         r"(?P<asked>(?:(?:have|has|take|cost|get|need|come|last|worth|the|more|less) .*|\w+er))\W*"
@@ -67,7 +83,7 @@ class _Figure(NamedTuple):
 def _figures(
     reading: Reading, own: set[str], other: set[str], asked: set[str], kind: str
 ) -> Iterator[_Figure]:
-    """Each quantity of this kind, with how well its surroundings fit one option and the question."""
+    """Each quantity of this kind, with how well its surroundings fit an option and the topic."""
     for number, node in enumerate(reading.passage.nodes[1:], 1):
         paragraph = reading.question.paragraphs[node.paragraph]
         of_title, of_paragraph = stems_of(paragraph.title or ""), stems_of(paragraph.text)
@@ -135,12 +151,17 @@ def compared(reading: Reading) -> Decision | None:
     if not (match := next(filter(None, matches), None)):
         return None
     asked, options = match["asked"].lower(), (match["first"], match["second"])
-    ranking = next((ranking for ranking in _RANKINGS if ranking[0].search(asked)), None)
+    found = (
+        (word.start(), word[0], kinds)
+        for pattern, kinds in _RANKINGS
+        if (word := pattern.search(asked))
+    )
+    ranking = min(found, key=lambda own: own[0], default=None)
     one, other = (stems_of(a) - stems_of(b) for a, b in (options, options[::-1]))
     if not (ranking and one and other):
         return None
-    pattern, direction, kinds = ranking
-    topic, best = stems_of(pattern.sub("", asked)) | (stems_of(options[0]) - one), None
+    _, word, kinds = ranking
+    topic, best = stems_of(asked.replace(word, "")) | (stems_of(options[0]) - one), None
     topic |= stems_of(" ".join(own for key, own in _MEASURES.items() if re.search(key, asked)))
     for rank, kind in enumerate(kinds):
         pair = [
@@ -153,6 +174,11 @@ def compared(reading: Reading) -> Decision | None:
     if best is None or best[0] < _LEAST_FIT:
         return None
     _, first, second = best
-    side = int((second.quantity.value - first.quantity.value) * direction > 0)
-    found = _mention(reading, options[side], (one, other)[side], (first, second)[side].node)
-    return found and Decision(*found, (first.node, second.node))
+    rates = (
+        _RATE.match(reading.passage.nodes[f.node].text, f.quantity.end) for f in (first, second)
+    )
+    if len({rate[1] for rate in rates if rate}) > 1:
+        return None
+    side = int((second.quantity.value - first.quantity.value) * kinds[first.quantity.kind] > 0)
+    tokens = _mention(reading, options[side], (one, other)[side], (first, second)[side].node)
+    return tokens and Decision(*tokens, (first.node, second.node))

@@ -104,7 +104,8 @@ class SpanDecoder(FromParams):
             found = self._text(row, reading)
             nodes = [passage.token_to_node[row[side]] for side in ("first", "last")]
             answer, parts = found.text, parts | _span_parts(row, nodes)
-        chosen = self._evidence(row, reading, nodes)
+        covered = _covered(found, reading) if found and "long" in row else []
+        chosen = self._evidence(row, reading, [*nodes, *covered])
         # Yes and no lie in no sentence: lead to the best evidence.
         node = nodes[0] if nodes else max(chosen, key=row["support"].__getitem__, default=None)
         evidence = [passage.nodes[number] for number in chosen]
@@ -152,6 +153,15 @@ class SpanDecoder(FromParams):
             chosen = {node for node in chosen.union(best.values()) if paragraph_of[node] in chain}
             return sorted(chosen)
         return sorted(chosen.union(list(best.values())[:2]))
+
+
+def _covered(found: AnswerText, reading: Reading) -> list[int]:
+    """The nodes in which some of the answer stands."""
+    index, start, end = (found.span[key] for key in ("paragraph", "start", "end"))
+    spans = () if found.in_title else reading.question.paragraphs[index].sentence_spans
+    own = {(index, number) for number, (a, b) in enumerate(spans) if a < end and start < b}
+    nodes = enumerate(reading.passage.nodes)
+    return [number for number, node in nodes if (node.paragraph, node.sentence) in own]
 
 
 def _span_parts(row: dict[str, Any], nodes: list[int]) -> ScoreParts:

@@ -7,16 +7,15 @@ import re
 
 from mhqa_plugin.corpus.text import stems_of
 from mhqa_plugin.models.answer_text import AnswerText
-from mhqa_plugin.records import Question
-from mhqa_plugin.records.wording import asking_part
+from mhqa_plugin.records import Paragraph, Question
+from mhqa_plugin.records.wording import asking_part, is_keywords
 
 Range = tuple[int, int]
 
-_NEGATION = r"(?:\b(?:no|not|never|cannot|neither|nor)|n['’]t)"
+_NEGATION = r"(?i:\b(?:no|not|never|cannot|neither|nor)|n['’]t)"
 _NEGATED = re.compile(
-    rf"{_NEGATION} (?!only|just|to be confused)"
-    r"(?:(?:a|an|any|the|have|be|use|need|support) ){0,2}\Z",
-    re.IGNORECASE,
+    rf"{_NEGATION} (?!only|just|to be confused|\w+ than)"
+    r"(?:(?!(?:but|until|before|after|without|unless|except|and|so|by|in|on)\b)[a-z]+ ){0,3}\Z"
 )
 _DENIED = re.compile(r" (?:is|are|was|were)(?: not| no longer| never|n['’]t) (?:\w+ed|available)\b")
 _LIMIT = re.compile(
@@ -30,11 +29,17 @@ _UNIT = re.compile(
     r"|percent|per cent|thousand|million|billion|euros?|dollars?|pounds?|cents?"
     r"|feet|miles?|met(?:er|re)s?|[KMGT]i?B|[kcm]m|kg|ms|°[CF]|[ap]m)\b"
 )
-_EXCEPTION = re.compile(r",? (?:unless|except|(?:but )?only (?:if|when))\b[^.;\n]*")
+_EXCEPTION = re.compile(r",? (?:unless|except|(?:but )?only (?:if|when))\b(?:[^.;\n]|\.(?=\w))*")
 _WANTS_ALL = re.compile(
     r"(?i)\bhow (?:do|can|should|would) (?:i|we|you|one)\b|\bhow to\b|\bsteps\b|^list\b"
-    r"|\b(?:which|what) (?:are|(?:\w+ ){0,2}\w+[^s\W]s (?:are|do|can|does|must))\b"
+    r"|\bwhat (?:\w+ ){1,4}(?:i|we) (?:\w+ ){0,2}do\b"
+    r"|\b(?:which|what) (?:\w+ ){0,2}\w+[^s\W]s (?:are|do|can|does|must|should)\b"
 )
+_WHY = re.compile(r"(?i)why\b|how come\b")
+_REST_OF_COMMAND = re.compile(r"(?:\\\n|[^\n])*")
+_BEFORE_ITEM = re.compile(r" *(?:-|\w{1,3}[.)])? *")
+# In characters, and in words.
+_LONGEST_LIST, _MOST_WORDS = 700, 80
 
 
 def _with_measure(text: str, start: int, end: int, asked: str) -> Range:
@@ -55,34 +60,58 @@ def _whole_sentences(sentences: tuple[Range, ...], start: int, end: int) -> Rang
     return own[0][0], own[-1][1]
 
 
-def _with_layout(text: str, start: int, end: int, layout: list[list], wants_all: bool) -> Range:
-    for first, stop, kind in layout:
-        if not (first < end and start < stop):
-            continue
+def _with_code(text: str, start: int, end: int, code: list[Range], wants_all: bool) -> Range:
+    """A command runs to the end of its line, or of the lines that continue it."""
+    for first, stop in code:
         line = max(text.rfind("\n", 0, start) + 1, first)
         opens_line = start <= first or not text[line:start].strip(" $>")
-        if kind == "code" and opens_line and (wants_all or " " in text[start:end]):
-            # To the end of its line, or of the lines that continue it.
-            rest = re.compile(r"(?:\\\n|[^\n])*").match(text, end - 1, max(stop, end))
+        if first < end <= stop and opens_line and (wants_all or " " in text[start:end]):
+            rest = _REST_OF_COMMAND.match(text, end - 1, stop)
             end = rest.end() if rest else end
-        elif kind == "list" and wants_all and (opens_line or "\n" in text[start:end]):
+    return start, end
+
+
+def _with_list(text: str, start: int, end: int, lists: list[Range]) -> Range:
+    """The list that it lies in or leads into. A long one is a page's layout, unless numbered."""
+    for first, stop in lists:
+        is_one_thing = stop - first < _LONGEST_LIST or text[first].isdigit()
+        if is_one_thing and start < stop and not text[end:first].strip(": \n"):
             start, end = min(start, first), max(end, stop)
     return start, end
 
 
-def completed(question: Question, found: AnswerText) -> AnswerText:
+def _with_rest(paragraph: Paragraph, start: int, end: int) -> Range:
+    """Instructions seldom end with their first sentence."""
+    for first, stop in paragraph.sentence_spans:
+        whole = paragraph.text[start:stop].strip()
+        if first == end and "\n\n" not in whole and len(whole.split()) < _MOST_WORDS:
+            end = stop
+    return start, end
+
+
+def completed(question: Question, found: AnswerText, is_long: bool) -> AnswerText:
+    """`is_long` says whether the model takes the question to want more than a phrase."""
     if found.in_title or question.candidates:
         return found
-    index, start, end = (found.span[key] for key in ("paragraph", "start", "end"))
+    index, start, end = found.span["paragraph"], found.span["start"], found.span["end"]
     paragraph, asked = question.paragraphs[index], question.text[slice(*asking_part(question.text))]
-    text = paragraph.text
-    start, end = _with_measure(text, start, end, asked)
-    is_denied = _NEGATED.search(text[max(start - 40, 0) : start]) or _DENIED.match(text, end)
-    if is_denied and not re.search(rf"(?i){_NEGATION}\b|\bun\w+ed\b", asked):
-        start, end = _whole_sentences(paragraph.sentence_spans, start, end)
-    passage = question.retrieved[index] if question.retrieved else None
-    if passage and passage["text"] == text:
-        wants_all = bool(_WANTS_ALL.search(asked.strip()))
-        start, end = _with_layout(text, start, end, passage.get("layout", []), wants_all)
+    text, passage = paragraph.text, question.retrieved[index] if question.retrieved else None
+    layout = passage.get("layout", ()) if passage and passage["text"] == text else ()
+    code, lists = ([(a, b) for a, b, own in layout if own == kind] for kind in ("code", "list"))
+    is_code = any(first <= start and end <= stop for first, stop in code)
+    wants_all = bool(_WANTS_ALL.search(asked.strip())) or is_keywords(question.text)
+    start, end = _with_code(text, start, end, code, wants_all)
+    if not is_code:
+        start, end = _with_measure(text, start, end, asked)
+        is_denied = _NEGATED.search(text[max(start - 60, 0) : start]) or _DENIED.match(text, end)
+        is_denied = is_denied and not re.search(rf"(?i){_NEGATION}\b|\bun\w+ed\b", asked)
+        wants_reason = _WHY.match(asked.strip()) and len(found.text.split()) > 3
+        if is_denied or wants_reason or is_keywords(question.text) or (is_long and wants_all):
+            start, end = _whole_sentences(paragraph.sentence_spans, start, end)
+        opens_item = _BEFORE_ITEM.fullmatch(text, text.rfind("\n", 0, start) + 1, start)
+        if is_long or (wants_all and opens_item):
+            start, end = _with_list(text, start, end, lists)
+        if is_long and wants_all:
+            start, end = _with_rest(paragraph, start, end)
     start, end = end - len(text[start:end].lstrip()), start + len(text[start:end].rstrip())
     return AnswerText(text[start:end], {"paragraph": index, "start": start, "end": end}, False)

@@ -12,7 +12,7 @@ _MARKS = str.maketrans(
     | dict.fromkeys("‐‑‒–—―−", "-")
     | dict.fromkeys("\u00ad\u200b\u200e\u200f\u2060\ufeff", "")
 )
-_RUN = re.compile(r"[^\s!-/:-@\[-`{-~]+")
+_RUN = re.compile(r"[^\s!-/:-@\[-^`{-~]+")
 _ANYTHING = re.compile(".*", re.DOTALL)
 
 

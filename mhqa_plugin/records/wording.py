@@ -35,7 +35,7 @@ _REQUEST = re.compile(
 _COURTESIES = frozenset(
     "help know please thanks idea ideas anyone anybody someone tell me thoughts clue".split()  # noqa: SIM905
 )
-_MOST_SENTENCES, _LONG = 3, 150
+_MOST_SENTENCES, _LONG, _MOST_KEYWORDS = 3, 150, 5
 _POINTING_BACK = re.compile(r"(?i)\b(?:its?|the(?:y|m|ir|re|se)|this|those|s?he|him|her|his)\b")
 _COMMON = stems_of("I me my our us get need want know much long many work")
 
@@ -103,6 +103,13 @@ def takes_yes_or_no(question: str) -> bool:
     if compares and not re.search(r"\b(?:what|how)\b", asked):
         asked = compares[1]
     return not re.search(rf"\b{_ASKING}\b", asked)
+
+
+def is_keywords(question: str) -> bool:
+    """As typed into a search box: a few words, with none that asks and no verb such as "is"."""
+    found = " ".join(words(question))
+    has_grammar = re.search(rf"\b(?:{_AUXILIARY}|{_ASKING}|both|same)\b|^{_ORDER}", found)
+    return 0 < len(found.split()) <= _MOST_KEYWORDS and "?" not in question and not has_grammar
 
 
 def _is_choice(asked: str) -> bool:

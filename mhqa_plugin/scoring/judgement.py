@@ -5,7 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from typing import Literal
 
-from mhqa_plugin.corpus.text import words
+from word2number.w2n import word_to_num
+
+from mhqa_plugin.corpus.quantities import SPELLED_NUMBER
+from mhqa_plugin.corpus.text import stems_of, words
 from mhqa_plugin.prediction import Outcome, PredictionLine
 from mhqa_plugin.records import Labels, Question
 from mhqa_plugin.records.matching import find_words
@@ -13,19 +16,29 @@ from mhqa_plugin.records.matching import find_words
 KINDS = ("short", "long", "yes or no", "no answer")
 Stage = Literal["unretrieved", "unread", "read", ""]
 _ARTICLES = frozenset({"a", "an", "the"})
+_NEGATIONS = frozenset({"no", "not", "never", "cannot"})
+_FEW_WORDS = 3
 _LONG_WORDS, _LONG_SHARE, _SPARE_WORDS = 12, 0.8, 25
 
 
 def _terms(text: str) -> list[str]:
-    found = words(re.sub(r"(?<=\d),(?=\d{3}\b)", "", text))
-    return [word for word in found if word not in _ARTICLES] or text.casefold().split()
+    """Numbers are spelled one way."""
+    text = re.sub(r"(?<=\d)(?:,(?=\d{3}\b)|\.0+\b)", "", text).replace("n't", " not")
+    text = re.sub(rf"(?i)\b{SPELLED_NUMBER}", lambda found: str(word_to_num(found[0])), text)
+    return [word for word in words(text) if word not in _ARTICLES] or text.casefold().split()
+
+
+def _verdict(label: str) -> str:
+    """A spreadsheet writes TRUE, and a person "No, only managers can"."""
+    found = re.match(r"(?i)\s*(?:(yes|true)|no|false)\s*(?:$|[,.;:!(]|[-–—] )", label)
+    return "" if not found else "yes" if found[1] else "no"
 
 
 def kind_of(labels: Labels) -> str:
     if not labels.answers:
         return "no answer"
     terms = _terms(labels.answers[0])
-    if terms in (["yes"], ["no"]):
+    if _verdict(labels.answers[0]):
         return "yes or no"
     return "long" if len(terms) >= _LONG_WORDS or "\n" in labels.answers[0].strip() else "short"
 
@@ -34,16 +47,20 @@ def _agrees(answer: str, wanted: str, kind: str) -> bool:
     given, own = _terms(answer), _terms(wanted)
     shared = (Counter(given) & Counter(own)).total()
     if kind == "yes or no":
-        return given == own
+        return given == own or _verdict(answer) == _verdict(wanted) != ""
     if kind == "long":
         return shared >= _LONG_SHARE * len(own) and len(given) <= 2 * len(own) + _SPARE_WORDS
     numbers = {word for word in own if word.isdigit()}
-    return 4 * shared >= len(given) + len(own) and numbers <= set(given)
+    # As in "5 weeks" for "5 days", and "not allowed" for "allowed".
+    ours, theirs = (stems_of(" ".join(terms)) for terms in (given, own))
+    has_other_word = len(own) <= _FEW_WORDS and ours - theirs and theirs - ours
+    is_opposite = _NEGATIONS.isdisjoint(given) != _NEGATIONS.isdisjoint(own) and not numbers
+    overlaps = 4 * shared >= len(given) + len(own) and numbers <= set(given)
+    return overlaps and not (has_other_word or is_opposite)
 
 
 def is_right(answer: str, labels: Labels) -> bool:
-    """A short answer needs an F1 of a half and the label's numbers. A long one needs four fifths
-    of the label's words, and may be twice as long and 25 words more."""
+    """By the rule for its kind, which docs/retrieval.md gives."""
     if not (answer and labels.answers):
         return not (answer or labels.answers)
     return any(_agrees(answer, wanted, kind_of(labels)) for wanted in labels.answers)

@@ -60,7 +60,7 @@ def _proposed(passage: Passage) -> Iterator[tuple[int, str]]:
 def proposals(index: Index) -> list[tuple[str, str]]:
     """Questions of several sorts, each with the file that should answer it."""
     random, by_rule = Random(0), dict[int, list[tuple[str, str]]]()
-    keys = sorted(index.sizes)
+    keys = sorted({state.key for state in index.files.values() if state.passages})
     draws = random.choices(keys, [index.sizes[key] for key in keys], k=_SAMPLE) if keys else []
     ids = dict.fromkeys(f"{key}:{random.randrange(index.sizes[key])}" for key in draws)
     for entry in map(index.get, filter(index.has, ids)):

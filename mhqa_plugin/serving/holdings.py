@@ -5,6 +5,7 @@ import re
 from datetime import UTC, datetime
 from functools import cached_property
 
+from mhqa_plugin.corpus.documents.source import NOT_INCLUDED
 from mhqa_plugin.serving import schemas
 from mhqa_plugin.serving.watching import View
 
@@ -24,13 +25,16 @@ class Holdings:
                 source=name,
                 passages=files[name].passages,
                 read_at=_moment(files[name].read_at),
-                warning=files[name].fault or None,
+                warning=_without_targets(files[name].fault) or None,
             )
             for name in self.documents[part]
         ]
         return schemas.Documents(
             documents=documents,
-            skipped=[schemas.Skipped(source=n, reason=r) for n, r in [*self.skipped.items()][part]],
+            skipped=[
+                schemas.Skipped(source=n, reason=_without_targets(r))
+                for n, r in [*self.skipped.items()][part]
+            ],
             ignored=len(self.view.listing.ignored),
             num_documents=len(self.documents),
             num_skipped=len(self.skipped),
@@ -46,6 +50,13 @@ class Holdings:
                 counts[name] = counts.get(name, 0) + 1
         partial = [name for name, count in counts.items() if count < len(self.documents)]
         return sorted(sorted(partial, key=lambda name: name.count("/"))[:_MOST_FOLDERS])
+
+
+def _without_targets(fault: str) -> str:
+    """What a document fails to include may be an ignored file."""
+    return re.sub(
+        rf"(^|; )(?:(?!; ).)* {NOT_INCLUDED}", rf"\1a file that it names {NOT_INCLUDED}", fault
+    )
 
 
 def _moment(seconds: int) -> str | None:

@@ -79,7 +79,10 @@ def page_routes(
             problem=holdings.view.problem,
             case=answered and describe_case(*answered),
             link=answered and partial(link, answered),
-            record=_to_be_judged(answered, feedback) if answered and feedback else None,
+            # A verdict within one folder need not hold for the whole corpus.
+            record=_to_be_judged(answered, feedback)
+            if answered and feedback and not folder
+            else None,
             longest=MAX_QUESTION_CHARACTERS,
         )
 

@@ -222,6 +222,7 @@ def test_retrieval_and_no_answer(show):
     asked = parse_record({"question": "Who approves parental leave?"}, needs_context=False)
     [(question, prediction)] = answered("multi_hop", retriever.fill([asked]))
     declined = prediction | {"answer": "", "answer_type": "none", "answer_span": None}
+    declined["confidence"] = 0.2
     page = show([mozart(), (question, declined)], fragment="#q2")
     assert "people/leave.md:8 (Parental leave)" in page.inner_text("#q2 .story")
     assert not page.is_visible("#q2 .canvas") and serious_faults(page) == []

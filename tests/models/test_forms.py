@@ -21,6 +21,7 @@ from mhqa_plugin.modules.heads.chain_score import ChainScores
 from mhqa_plugin.modules.heads.form_score import FormHead
 from mhqa_plugin.modules.heads.head import AnswerScores
 from mhqa_plugin.records import Question, parse_record
+from mhqa_plugin.records.matching import find_words
 from tests import helpers
 from tests.helpers import DATA, TINY, assert_close, cli, predict, reading_of
 from tests.models.test_story import over
@@ -102,6 +103,11 @@ def test_a_list_is_labelled_whatever_its_marks_and_quotes_label_their_sentences(
     assert [node.text.strip()[-10:] for node, label in pairs if label == 1] == ["the valve."]
 
 
+@pytest.mark.parametrize("text", ["Set max_retries to 5", "ﬁve café’s “tables”", "C++ & x.y-z"])
+def test_a_quotation_is_found_in_itself(text):
+    assert find_words(text, f"So: {text}.")[0][0] == 4
+
+
 def test_boolq_is_read_as_it_comes():
     record = {"question": "is it red", "title": "Mill", "passage": "It is red.", "answer": False}
     assert parse_record(record).labels.answers == ("no",)
@@ -120,6 +126,10 @@ CODE = "Run:\n\nyardctl restart pump \\\n  --force\nyardctl status"
             "formal process",
             "There is no formal process.",
         ),
+        ("What can I claim?", "You cannot claim alcohol.", "alcohol", "You cannot claim alcohol."),
+        ("Which form?", "We do not now have a form.", "form", "We do not now have a form."),
+        ("When?", "Do not call before noon.", "noon", "noon"),
+        ("Which fee?", "It is $5 unless over $9.99. Pay.", "$5", "$5 unless over $9.99"),
         ("Which port?", "Telnet is not supported. Use SSH.", "Telnet", "Telnet is not supported."),
         ("Which is not supported?", "Telnet is not supported.", "Telnet", "Telnet"),
         ("Who sang?", "Not only Ada sang.", "Ada", "Ada"),
@@ -136,13 +146,25 @@ CODE = "Run:\n\nyardctl restart pump \\\n  --force\nyardctl status"
         ("How do I reset it?", LIST, "2. Wipe it.", "1. Stop it.\n2. Wipe it.\n3. Start it."),
         ("What comes after stopping?", LIST, "Wipe it", "Wipe it"),
         ("How do I restart it?", CODE, "yardctl restart", "yardctl restart pump \\\n  --force"),
+        (
+            "Why is it shut?",
+            "It is shut as the gate is old. Wait.",
+            "the gate is old",
+            "It is shut as the gate is old.",
+        ),
+        ("gate hours", "It shuts at ten. Wait.", "ten", "It shuts at ten."),
+        ("How do I pay?", "First, log in. Then pay.\n\nBye.", "log in", "First, log in. Then pay."),
         ("Which flag?", CODE, "--force", "--force"),
     ],
 )
 def test_a_span_is_widened_until_it_cannot_mislead(question, text, span, whole):
     layout = {LIST: [[10, len(LIST) - 12, "list"]], CODE: [[6, len(CODE), "code"]]}.get(text, [])
     place = {"paragraph": 0, "start": text.index(span), "end": text.index(span) + len(span)}
-    found = completed(over(question, (text, {"layout": layout})), AnswerText(span, place, False))
+    found = completed(
+        over(question, (text, {"layout": layout})),
+        AnswerText(span, place, False),
+        "How do" in question,
+    )
     assert found.text == text[found.span["start"] : found.span["end"]] == whole
 
 
@@ -150,6 +172,7 @@ def test_a_span_is_widened_until_it_cannot_mislead(question, text, span, whole):
     ("less", "more"),
     [
         ("ten days", "2 weeks"),
+        ("ten days", "twenty-five days"),
         ("weekly", "a month"),
         ("$950", "$1.2k"),
         ("999 euros", "€1,000"),
@@ -175,6 +198,9 @@ def test_quantities_compare(less, more):
         ("Which is cheaper, the kayak or the dinghy?", "Dinghy"),
         ("Which is heavier, the kayak or the dinghy?", "Dinghy"),
         ("Which is longer, study leave or sick leave?", None),
+        ("Which is faster, study leave or care leave?", "Care leave"),
+        ("Which is longer in the first year, study leave or care leave?", "Study leave"),
+        ("If it takes longer, do I use study leave or care leave?", None),
         ("Which is paid, study leave or care leave?", None),
     ],
 )

@@ -19,6 +19,7 @@ PAGES = {
     '{"text": "Closed off.", "tier": "shut"}\n',
     "photo.png": "No text.",
     "secret.md": "Hush.",
+    "index.rst": "It is a list.\n\n.. include:: secret.md\n",
     ".mhqaignore": "secret.md",
 }
 
@@ -37,7 +38,7 @@ def test_documents_come_in_pages_and_ignored_files_are_only_counted(server):
     whole, first = get(server, "documents").json(), get(server, "documents", limit=5).json()
     rest = get(server, "documents", offset=first["next"]).json()
     assert first["documents"] + rest["documents"] == whole["documents"] and rest["next"] is None
-    assert (len(whole["documents"]), whole["ignored"]) == (8, 1) and "secret" not in json.dumps(
+    assert (len(whole["documents"]), whole["ignored"]) == (9, 1) and "secret" not in json.dumps(
         whole
     )
     assert [file["source"] for file in whole["skipped"] if file["reason"]] == ["photo.png"]
@@ -54,6 +55,7 @@ def test_every_way_to_search_gives_what_ask_retrieves(server):
     )
     assert json.loads(succeed("mhqa", "search", server.docs, QUESTION, "--json").out) == found
     assert "people/leave.md:" in succeed("mhqa", "search", server.docs, QUESTION).out
+    assert "walrus naps" in succeed("mhqa", "search", server.docs, "walrus").out
     assert "Give a question" in cli("mhqa", "search", server.docs).err
     least = found["passages"][1]["chance"]
     for filters, keeps in (
@@ -100,6 +102,7 @@ def test_what_lies_outside_the_served_part_is_not_shown(archive, tmp_path):
     with serving(archive("multi_hop"), tmp_path, pages=PAGES, where={"tier": "open"}) as server:
         shown = get(server, "source", file="rows.jsonl").text
         assert "Open to all" in shown and "Closed off" not in shown
+        assert get(server, "examples").ok
         assert get(server, "original", file="rows.jsonl").status_code == 404
         assert "teams.md" not in (listed := get(server, "documents").text) and "photo" not in listed
 

@@ -22,6 +22,8 @@ MAX_UNPACKED_BYTES = 500 * 10**6
 # What one file may include, in all.
 MAX_INCLUDES, MAX_INCLUDED_BYTES = 1000, 2 * 10**6
 
+NOT_INCLUDED = "is not in the folder, and was not included"
+
 # Mail that names one of these encodings uses its successor.
 _WIDER = {"gb2312": "gb18030", "ks_c_5601-1987": "cp949", "euc-kr": "cp949", "shift_jis": "cp932"}
 
@@ -115,7 +117,7 @@ class Source:
     def include(self, target: str, beside: str = "", from_above: bool = False) -> tuple[str, str]:
         """The name and text of another file. If it cannot be had, they are empty, and we warn."""
         if (name := self.find(target, beside, from_above)) is None:
-            self.warnings.append(f"{target[:100]} is not in the folder, and was not included")
+            self.warnings.append(f"{target[:100]} {NOT_INCLUDED}")
             return "", ""
         self._included.append((path := Path(self.folder.paths[name])).stat().st_size)
         if len(self._included) > MAX_INCLUDES or sum(self._included) > MAX_INCLUDED_BYTES:

@@ -69,6 +69,8 @@ def render_page(template: str = "page.html", /, **values: Any) -> str:
     )
     values |= {"style": style, "script": script, "policy": policy}
     page = _environment().get_template(template).render(values)
+    # A browser would drop a carriage return, and then count a selection's place differently.
+    page = page.replace("\r", "&#13;")
     # A file name that is not UTF-8 arrives with lone surrogates, which could not be written.
     return page.encode("utf-8", "replace").decode("utf-8")
 
