@@ -36,9 +36,20 @@ runs/best-cpu/model.tar.gz: | setup
 		{ echo "Set MHQA_DATA to a folder that holds hotpot_train.jsonl.gz." >&2; exit 1; }
 	$(ALLENNLP) train training_configs/hotpot_best_cpu.jsonnet -s $(@D) $(RECOVER) -o $(TRAIN_DATA)
 
-ready-base ready-tiny: ready-%: runs/ready-%/model.tar.gz
+ready-base ready-tiny: ready-%: runs/ready-%-final/model.tar.gz
 	$(ALLENNLP) mhqa save $< --adapters -o mhqa_plugin/storage/ready/$*
 
-runs/ready-%/model.tar.gz: | setup
+# Three stages, each from the one before.
+.SECONDARY:
+runs/ready-%-final/model.tar.gz: runs/ready-%-forms/model.tar.gz
+	$(ALLENNLP) train training_configs/ready_$*_final.jsonnet -s $(@D) $(RECOVER)
+
+runs/ready-%-forms/model.tar.gz: runs/ready-%/model.tar.gz | runs/ready-data
+	$(ALLENNLP) train training_configs/ready_$*_forms.jsonnet -s $(@D) $(RECOVER)
+
+runs/ready-base/model.tar.gz runs/ready-tiny/model.tar.gz: runs/ready-%/model.tar.gz: | setup
 	@test -d "$(MHQA_DATA)" || { echo "Set MHQA_DATA to the folder of training files." >&2; exit 1; }
 	$(ALLENNLP) train training_configs/ready_$*.jsonnet -s $(@D) $(RECOVER)
+
+runs/ready-data: | setup
+	$(BIN)/python -m benchmarks.ready_data "$(MHQA_DATA)" $@

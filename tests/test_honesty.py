@@ -117,7 +117,7 @@ def test_an_archive_predicts_offline_with_everything_else_gone(
 
 def test_an_archive_has_a_format_version_and_a_newer_one_is_refused(archive, cli, monkeypatch):
     with tarfile.open(archive("hotpot_bfr")) as members:
-        assert json.load(members.extractfile("mhqa/format.json")) == {"version": 3}
+        assert json.load(members.extractfile("mhqa/format.json")) == {"version": 4}
     monkeypatch.setattr(bundle, "FORMAT_VERSION", 1)
     assert (
         "Upgrade mhqa-plugin" in cli("predict", archive("hotpot_bfr"), DATA / "hotpot_dev.json").err

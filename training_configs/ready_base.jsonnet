@@ -1,4 +1,4 @@
-// Rebuilds mhqa:base. See docs/models.md.
+// The first stage of mhqa:base, on Wikipedia. See docs/models.md.
 (import 'lib/ready.libsonnet') + {
   encoder:: 'deepset/roberta-base-squad2',
   frozen_layers:: 4,

@@ -1,4 +1,4 @@
-// Rebuilds mhqa:tiny. See docs/models.md.
+// The first stage of mhqa:tiny, on Wikipedia. See docs/models.md.
 (import 'lib/ready.libsonnet') + {
   encoder:: 'deepset/tinyroberta-squad2',
   frozen_layers:: 1,

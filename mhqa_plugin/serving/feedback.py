@@ -80,13 +80,13 @@ class FeedbackFile:
 
     def __init__(self, path: Path) -> None:
         """Fails now, and not at the first verdict, if the file cannot take records."""
-        self._path = path = path.resolve()
+        self._path = path.resolve()
         first = next(iter(self._lines()), b"")
         if path.suffix == ".gz" or (first and not _is_feedback(first)):
             raise InputError(f"{path} is not a plain file of feedback. Name another.")
-        path.parent.mkdir(parents=True, exist_ok=True)
+        self._path.parent.mkdir(parents=True, exist_ok=True)
         self._create()
-        make_private(path)
+        make_private(self._path)
 
     def _create(self) -> None:
         """The records quote the documents, so the file is private."""

@@ -22,7 +22,7 @@ from mhqa_plugin.storage.members import RUN_WEIGHTS
 from mhqa_plugin.storage.migrations import check_version
 
 FOLDER = "mhqa"
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 _FITTED_BY = {"retriever": "fit-retriever", "beam": "fit-selector --beam"}
 
 

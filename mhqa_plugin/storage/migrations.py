@@ -1,6 +1,6 @@
 """Upgrades what earlier releases stored, as it is loaded. No other module knows of old formats.
 
-Models of formats 1 and 2 need no step of their own, since later formats only added options, whose
+Models of formats 1 to 3 need no step of their own, since later formats only added options, whose
 defaults keep the old behaviour, and saved folders. tests/releases holds files of each release.
 """
 

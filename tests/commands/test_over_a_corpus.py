@@ -32,16 +32,19 @@ def test_ask_predict_and_the_api_agree_and_cite_the_files(archive, name, tmp_pat
     answer = load(archive(name), always_answer=True).over(FOLDER).ask(QUESTION)
     assert (answer.text, answer.retrieved) == (asked["answer"], asked["retrieved"])
     assert [excerpt.citation for excerpt in answer.evidence] == asked["evidence"]
-    printed, first = succeed("mhqa", "ask", index, QUESTION, *flags).out, asked["evidence"][0]
-    assert f"{first['source']}:{first['line']}" in printed and "Hops:\n  1. " in printed
+    printed, first = (
+        succeed("mhqa", "ask", index, QUESTION, *flags).out,
+        asked["steps"][-1]["evidence"][0],
+    )
+    assert f"{first['source']}:{first['line']}" in printed and "Evidence:\n1. " in printed
     assert lines[-1]["answer"] == "" and lines[-1]["retrieved"] == lines[-1]["evidence"] == []
 
 
-def test_not_found_gives_the_guess_and_the_nearest_passages(archive):
+def test_not_found_gives_the_nearest_passages(archive):
     flags = ("--model", archive("multi_hop"), "--overrides", '{"model.decoder.min_answerable": 1}')
     typed = f"{QUESTION}\n\n{'x' * 20_000}\nZebras?\n".encode()
     result = succeed("mhqa", "ask", FOLDER, *flags, stdin=typed)
-    assert result.out.startswith("Not found.\nBest guess: ") and "people/leave.md:8" in result.out
+    assert result.out.startswith("Not found.\n\nNearest") and "people/leave.md:8" in result.out
     assert result.out.endswith("Not found.\n\n") and "the limit is" in result.err
 
 

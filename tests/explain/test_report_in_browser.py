@@ -162,7 +162,7 @@ def test_the_address_follows_the_open_question_and_back_restores_the_view(show):
     page.click("#q2 > summary")
     assert page.url.endswith("#q2")
     page.fill("#search", "else")
-    assert "#" not in page.url
+    assert page.evaluate("location.hash") == ""
     page.goto("about:blank")
     page.go_back()
     assert (page.input_value("#search"), listed(page)) == ("else", ["q3"])

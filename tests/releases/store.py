@@ -60,6 +60,12 @@ ARCHIVES_SINCE_3 = {
     + """ + { cues:: true, dataset_reader+: { option_cues: true, keep_sentences: 2 },
         model+: { option_cues: true, encoder+: { adapters: { rank: 2 } } } }"""
 }
+ARCHIVES_SINCE_4 = {
+    "multi_hop_forms": ARCHIVES_SINCE_2["multi_hop"]
+    + """ + { dataset_reader+: { whole_tokens: 200, prune_documents: false },
+        model+: { forms: true, decoder+: { max_answer_tokens: 256 } } }"""
+}
+EVERY_ARCHIVE = ARCHIVES | ARCHIVES_SINCE_2 | ARCHIVES_SINCE_3 | ARCHIVES_SINCE_4
 # Without dropout, the resumed run does not depend on torch's random numbers.
 INTERRUPTED = f"""{BFR} + {{
     epochs:: 2,
@@ -155,7 +161,7 @@ def main():
         for name, source in STAGES.items():
             train(name, source)
         outputs = {"torch": torch.__version__, "predictions": {}}
-        sources = ARCHIVES | ARCHIVES_SINCE_2 | ARCHIVES_SINCE_3
+        sources = EVERY_ARCHIVE
         for name in sys.argv[1:] or sources:
             archive = shutil.copy(train(name, sources[name]), target / f"{name}.tar.gz")
             outputs["predictions"][name] = helpers.predict(archive, data_of(name))

@@ -22,7 +22,7 @@ WHOLE = [folder for folder in FORMATS if (folder / "names.json").exists()]
 ARCHIVES = [
     pytest.param(folder, name, id=f"{folder.name}-{name}")
     for folder in FORMATS
-    for name in store.ARCHIVES | store.ARCHIVES_SINCE_2 | store.ARCHIVES_SINCE_3
+    for name in store.EVERY_ARCHIVE
     if (folder in WHOLE and name in store.ARCHIVES) or (folder / f"{name}.tar.gz").exists()
 ]
 

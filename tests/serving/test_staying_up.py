@@ -147,7 +147,8 @@ def test_feedback_is_private_also_if_it_was_not(archive, tmp_path):
     write_files(tmp_path, {"said": earlier})
     with serving(archive("multi_hop"), tmp_path) as server:
         for kept in (earlier, ""):
-            assert requests.post(f"{server.url}/feedback", json=MILL | {"answer": "Ida"}).ok
+            verdict = MILL | {"question": "Who was it?", "answer": "Ida"}
+            assert requests.post(f"{server.url}/feedback", json=verdict).ok
             assert server.feedback.stat().st_mode & 0o777 == 0o600
             assert server.feedback.read_text().startswith(kept)
             server.feedback.unlink()

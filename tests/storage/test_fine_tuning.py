@@ -36,7 +36,8 @@ def test_it_needs_only_the_data_learns_and_resumes(ready_stand_ins, tmp_path):
         succeed("evaluate", model, DEV, "--output-file", tmp_path / "scores.json")
         return json.loads((tmp_path / "scores.json").read_text())["loss"]
 
-    given = {"train_data_path": str(DEV)}
+    # A random encoder cannot tell the variants from the records, and would learn to doubt both.
+    given = {"train_data_path": str(DEV), "data_loader.derive": {}}
     tuned = train(FINE_TUNE, tmp_path / "run", given)
     assert loss(tuned) < loss("mhqa:base")
     before = weights(tuned)

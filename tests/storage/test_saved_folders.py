@@ -156,7 +156,10 @@ def test_adapters_are_refused_where_they_would_lose_weights(
     adapted, archive, checkpoint, hub, tmp_path
 ):
     hub.repos["owner/encoder"] = Path(checkpoint("bert", answers=True))
-    for model, cause in ((adapted, "differs from"), (archive("multi_hop"), "not trained with")):
+    for model, cause in (
+        (adapted, "differs from"),
+        (archive("multi_hop"), "a checkpoint with safetensors"),
+    ):
         assert cause in cli("mhqa", "save", model, "-o", tmp_path / "out", "--adapters").err
     assert not (tmp_path / "out").exists()
 

@@ -1,4 +1,4 @@
-// How the ready models are trained. See docs/models.md.
+// The ready models' first stage. See docs/models.md.
 (import 'multi_hop.libsonnet') + {
   selector:: { type: 'beam', num_paragraphs: 5, min_chance: 0.03 },
   cues:: true,

@@ -18,10 +18,12 @@ class Found:
 
 
 def describe_retrieval(question: Question, prediction: PredictionLine) -> list[Found]:
+    if question.retrieved is None:
+        return []
     gold, read = question.labels.gold if question.labels else (), prediction["paragraph_indices"]
     return [
         Found(
             whole(passage, index), way_to(passage), passage["chance"], index in read, index in gold
         )
-        for index, passage in enumerate(question.retrieved or ())
+        for index, passage in enumerate(question.retrieved)
     ]

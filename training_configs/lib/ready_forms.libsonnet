@@ -1,6 +1,6 @@
 // The second stage of a ready model: documents, and every form of answer. See docs/models.md.
-(import 'lib/experiment.libsonnet') + {
-  start:: 'runs/ready-base/model.tar.gz',
+(import 'experiment.libsonnet') + {
+  start:: error 'Set `start` to the model of the stage before.',
   // It has the public data sets. The folders with their questions lie beside it.
   data:: std.extVar('MHQA_DATA'),
   folder_root:: $.data + '/../folders/train/',

@@ -1,6 +1,7 @@
 // The last stage of a ready model: the folders again, the model-written records, and the confidence.
-(import 'ready_forms.jsonnet') + {
-  start:: 'runs/ready-base-forms/model.tar.gz',
+(import 'ready_forms.libsonnet') + {
+  // How much of the mixture the one epoch takes.
+  portion:: 1,
   seed:: 14,
   written:: ['chains', 'look_alikes', 'public_services', 'software', 'terms', 'workplace'],
   // The search's own models never saw these either.
@@ -30,10 +31,11 @@
       answer_removed: $.of_folders(0.04) + { hotpot: 0.06, '2wiki': 0.06 },
       sentence_removed: { hotpot: 0.03 },
     },
-    weights: {
+    local shares = $.of_folders(1) + { [name]: 1 for name in $.written } + {
       hotpot: 0.17, hotpot_gold_only: 0.2, '2wiki': 0.22, musique: 0.4, boolq: 0.5,
       strategyqa: 0.1, condaqa: 0.03, both: 0.06, tatqa: 0.1, doc2dial: 0,
     },
+    weights: { [name]: shares[name] * $.portion for name in std.objectFields(shares) },
   },
   trainer+: {
     callbacks+: [{
