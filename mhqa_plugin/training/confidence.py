@@ -1,6 +1,7 @@
 """Calibrates a model's confidence on training records that it never trained on."""
 
 import logging
+from functools import partial
 from itertools import compress
 from typing import Any
 
@@ -11,7 +12,10 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from mhqa_plugin.models import MultiHopModel
-from mhqa_plugin.scoring.abstention import Verdict, verdict_of
+from mhqa_plugin.prediction import DraftLine
+from mhqa_plugin.records import Question
+from mhqa_plugin.scoring import judgement
+from mhqa_plugin.scoring.abstention import verdict_of
 from mhqa_plugin.selection.fitting import minimise
 from mhqa_plugin.training.preparation import Shares
 
@@ -54,6 +58,14 @@ def fit_logistic(
 
     minimise([weights], loss)
     return weights.detach()
+
+
+def outcome_of(line: DraftLine, question: Question, has_forms: bool) -> tuple[bool, bool] | None:
+    """Whether there is an answer, and whether the guess is right. F1 cannot judge a long one."""
+    if not (verdict := verdict_of(line, question)) or question.labels is None:
+        return None
+    is_right = judgement.is_right(line["best_guess"], question.labels)
+    return verdict.has_answer, is_right if has_forms else verdict.guess_is_right
 
 
 @TrainerCallback.register("calibrate_confidence")
@@ -100,18 +112,17 @@ class CalibrateConfidence(TrainerCallback):
     def on_epoch(self, trainer: Any, *args: Any, **kwargs: Any) -> None:
         if not (trainer.data_loader.holds_out and isinstance(trainer.model, MultiHopModel)):
             return
-        model, rows = trainer.model.eval(), list[list[float]]()
-        verdicts: list[Verdict] = []
+        model, rows, outcomes = trainer.model.eval(), list[list[float]](), list[tuple[bool, bool]]()
         for batch in trainer.data_loader.held_out_batches(self._derive):
             output = trainer.batch_outputs(batch, for_training=False)
             questions = (reading.question for reading in batch["metadata"])
-            found = list(map(verdict_of, output["predictions"], questions))
+            judged = partial(outcome_of, has_forms=model.form_head is not None)
+            found = list(map(judged, output["predictions"], questions))
             rows += compress(output["confidence_features"].tolist(), found)
-            verdicts += filter(None, found)
+            outcomes += filter(None, found)
         model.scores.reset()
         features = torch.tensor(rows)
-        has_answer = torch.tensor([verdict.has_answer for verdict in verdicts], dtype=torch.bool)
-        is_right = torch.tensor([verdict.guess_is_right for verdict in verdicts], dtype=torch.bool)
+        has_answer, is_right = torch.tensor(outcomes, dtype=torch.bool).view(-1, 2).unbind(-1)
         fits = (
             fit_logistic(features, has_answer, self._answerable_share, self._priors[0]),
             fit_logistic(features[has_answer], is_right[has_answer], prior=self._priors[1]),

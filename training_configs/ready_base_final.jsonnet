@@ -1,2 +1,0 @@
-// The last stage of mhqa:base.
-(import 'lib/ready_final.libsonnet') + { start:: 'runs/ready-base-forms/model.tar.gz', portion:: 0.75 }
