@@ -36,11 +36,17 @@ runs/best-cpu/model.tar.gz: | setup
 		{ echo "Set MHQA_DATA to a folder that holds hotpot_train.jsonl.gz." >&2; exit 1; }
 	$(ALLENNLP) train training_configs/hotpot_best_cpu.jsonnet -s $(@D) $(RECOVER) -o $(TRAIN_DATA)
 
-ready-base ready-tiny: ready-%: runs/ready-%-forms/model.tar.gz
-	$(ALLENNLP) mhqa save $< --adapters -o mhqa_plugin/storage/ready/$*
+ready-base ready-tiny: ready-%: runs/ready-%-final/model.tar.gz
+	$(ALLENNLP) mhqa save $< --adapters $(if $(filter base,$*),--rank 48) -o mhqa_plugin/storage/ready/$*
 
-# Two stages, the second from the first.
+# Four stages, each from the one before.
 .SECONDARY:
+runs/ready-%-final/model.tar.gz: runs/ready-%-verdicts/model.tar.gz
+	$(ALLENNLP) train training_configs/ready_$*_final.jsonnet -s $(@D) $(RECOVER)
+
+runs/ready-%-verdicts/model.tar.gz: runs/ready-%-forms/model.tar.gz
+	$(ALLENNLP) train training_configs/ready_$*_verdicts.jsonnet -s $(@D) $(RECOVER)
+
 runs/ready-%-forms/model.tar.gz: runs/ready-%/model.tar.gz | runs/ready-data
 	$(ALLENNLP) train training_configs/ready_$*_forms.jsonnet -s $(@D) $(RECOVER)
 

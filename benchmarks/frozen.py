@@ -1,13 +1,14 @@
 """The `multi_hop` model's reasoners over a frozen encoder, with a rewired control.
 
-Finished runs are kept in `--work`, by their config and data, so the command can be resumed, or
-split over processes by `--seeds`. Delete that folder after a change to the code. The intervals are
-over questions, of the seeds' mean.
+A system is a name, or a jsonnet file with an object to add to `multi_hop_cpu`. Finished runs are
+kept in `--work`, by their config, data and code, so the command can be resumed, or split over
+processes by `--seeds`. The intervals are over questions, of the seeds' mean.
 """
 
 import argparse
-import hashlib
+import inspect
 import json
+import sys
 from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,14 +16,14 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from allennlp.commands.train import TrainModel
 from allennlp.common import Params
-from allennlp.common.util import prepare_environment
+from allennlp.common.util import import_module_and_submodules, prepare_environment
 from allennlp.data import DatasetReader
 
 from benchmarks import common, memoised  # noqa: F401
 from mhqa_plugin.predictors import QuestionPredictor
 from mhqa_plugin.records import Question, read_questions
 from mhqa_plugin.scoring import score_question
-from mhqa_plugin.storage.checksums import sha256_of_files
+from mhqa_plugin.storage.checksums import sha256_of_code, sha256_of_files, sha256_of_json
 
 BASE = """{
     frozen:: true,
@@ -63,10 +64,22 @@ def train_and_score(config: Params, questions: list[Question]) -> list[list[floa
     return [[row.get(metric, np.nan) for metric in METRICS] for row in scores]
 
 
+def _code_of(package: str) -> str:
+    path = Path(inspect.getfile(sys.modules[package]))
+    return sha256_of_files(path.parent.rglob("*.py") if path.stem == "__init__" else [path])
+
+
+def _system(name: str) -> str:
+    if name not in SYSTEMS and not Path(name).is_file():
+        raise argparse.ArgumentTypeError(f"{name} is no file, nor one of {', '.join(SYSTEMS)}")
+    return name
+
+
 def scores_of(system: str, seed: int, args: argparse.Namespace) -> list[list[float]]:
     settings = f"{{ seed:: {seed}, epochs:: {args.epochs} }}"
     with TemporaryDirectory() as folder:
-        addition = f"{BASE} + {SYSTEMS[system]} + {settings}"
+        own = SYSTEMS.get(system) or f"(import {json.dumps(str(Path(system).resolve()))})"
+        addition = f"{BASE} + {own} + {settings}"
         config = common.config_of("training_configs/multi_hop_cpu.jsonnet", addition, Path(folder))
     config["train_data_path"], config["validation_data_path"] = str(args.train), None
     config["trainer"]["checkpointer"], config["trainer"]["callbacks"] = None, []
@@ -75,8 +88,9 @@ def scores_of(system: str, seed: int, args: argparse.Namespace) -> list[list[flo
     config["model"]["encoder"].update(type="memoised", cache=states, precision=args.precision)
     del config["include_in_archive"], config["evaluation"]
     data = [sha256_of_files([args.train]), sha256_of_files([args.dev]), args.records]
-    key = hashlib.sha256(json.dumps([config.as_dict(quiet=True), data]).encode()).hexdigest()
-    path = args.work / f"{system}-{seed}-{key[:12]}.json"
+    code = [sha256_of_code(), *([] if system in SYSTEMS else map(_code_of, args.include_package))]
+    key = sha256_of_json([config.as_dict(quiet=True), data, code])
+    path = args.work / f"{Path(system).stem}-{seed}-{key[:12]}.json"
     if not path.exists():
         questions = list(islice(read_questions(args.dev), args.records))
         path.write_text(json.dumps(train_and_score(config, questions)))
@@ -89,12 +103,15 @@ def main() -> None:
     parser.add_argument("train", type=Path)
     parser.add_argument("dev", type=Path)
     parser.add_argument("--records", type=int, help="use only the first dev records")
-    parser.add_argument("--systems", nargs="+", choices=SYSTEMS, default=list(SYSTEMS))
+    parser.add_argument("--systems", nargs="+", type=_system, default=list(SYSTEMS))
+    parser.add_argument("--include-package", action="append", default=[])
     parser.add_argument("--seeds", nargs="+", type=int, default=[13, 14, 15])
     parser.add_argument("--epochs", type=int, default=2)
     parser.add_argument("--precision", choices=["float32", "bfloat16"], default="float32")
     parser.add_argument("--work", type=Path, default=Path("runs/frozen"))
     args = parser.parse_args()
+    for package in args.include_package:
+        import_module_and_submodules(package)
     # Shape of each: (num_seeds, num_questions, num_metrics)
     scores = {
         system: np.array([scores_of(system, seed, args) for seed in args.seeds])
@@ -107,7 +124,7 @@ def main() -> None:
         means = zip(METRICS, 100 * values.mean((0, 1)), strict=True)
         print(f"{system}: " + ", ".join(f"{name} {mean:.1f}" for name, mean in means if mean >= 0))
         print(f"  {METRICS[column]} by seed:", *(100 * values[..., column].mean(1)).round(1))
-        for other in ("none", "bfr"):
+        for other in dict.fromkeys([args.systems[0], "bfr"]):
             if other != system and other in joint:
                 print(f"  minus {other}:", common.with_interval([*joint[system] - joint[other]]))
 

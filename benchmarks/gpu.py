@@ -39,8 +39,9 @@ def config_of(
         "num_attention_heads": heads,
         "vocab_size": vocabulary,
     }
+    is_chain = reasoner == "multi_hop"
     addition = f"""{{
-        reasoner:: '{reasoner}',
+        reasoner:: '{"bfr" if is_chain else reasoner}',
         batch_size:: {args.batch_size},
         model+: {{ encoder+: {{
             config_overrides: {json.dumps(shape)},
@@ -48,7 +49,9 @@ def config_of(
         }} }},
         trainer+: {{ precision: '{precision}', cuda_device: {-1 if args.cpu else 0} }},
     }}"""
-    return common.config_of("fixtures/hotpot_bfr.jsonnet", addition, data.parent)
+    return common.config_of(
+        f"fixtures/{reasoner if is_chain else 'hotpot_bfr'}.jsonnet", addition, data.parent
+    )
 
 
 def predictions(data: Path, args: argparse.Namespace) -> Iterator[str]:
@@ -73,12 +76,13 @@ def measure(
     config = config_of(reasoner, precision, checkpointing, data, args)
     run = TimedTraining(config, str(data), str(data.parent))
     steps = [run.step() for _ in range(_WARM_UP_STEPS + args.steps)][_WARM_UP_STEPS:]
-    seconds, in_encoder, tokens = map(sum, zip(*steps, strict=True))
+    seconds, in_encoder, tokens, waiting = map(sum, zip(*steps, strict=True))
     memory = "" if args.cpu else f", peak {torch.cuda.max_memory_allocated() / 2**30:.1f} GB"
     questions, outside = args.steps * args.batch_size, 1 - in_encoder / seconds
     return (
         f"{questions / seconds:.1f} questions/s of {tokens / questions:.0f} tokens, "
-        f"{tokens / seconds:.0f} tokens/s, {outside:.0%} outside the encoder{memory}"
+        f"{tokens / seconds:.0f} tokens/s, {outside:.0%} outside the encoder, "
+        f"{waiting / seconds:.0%} waiting for batches{memory}"
     )
 
 
@@ -86,7 +90,12 @@ def main() -> None:
     common.log_only_errors()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--size", choices=SHAPES, default="base")
-    parser.add_argument("--reasoners", nargs="+", default=["bfr", "gat", "dfgn"])
+    parser.add_argument(
+        "--reasoners",
+        nargs="+",
+        default=["bfr", "gat", "dfgn", "multi_hop"],
+        help="`multi_hop` is that model, with `bfr`",
+    )
     parser.add_argument("--precisions", nargs="+", default=["fp32", "bf16", "fp16"])
     parser.add_argument("--batch-size", type=int, default=16)
     parser.add_argument("--steps", type=int, default=20)

@@ -3,14 +3,15 @@
     python -m benchmarks.ready_data DATA OUT
 
 DATA has `strategyqa_train`, `condaqa`, `doc2dial`, `tatqa` and `hotpot_train` as `.jsonl.gz`.
-Contexts are cut down to what a question needs, since a CPU's time goes by the token.
+Contexts are cut down to what a question needs, since a CPU's time goes by the token. The
+folders beside DATA, and the model-written records, give files of their questions for yes or no.
 """
 
 import argparse
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import combinations
 from pathlib import Path
 from random import Random
@@ -193,6 +194,32 @@ def both(path: Path) -> Iterator[Record]:
                 yield from map(random.choice, options)
 
 
+def _yes_or_no(path: Path) -> Iterator[Record]:
+    return (given for given in _records(path) if given["answers"][:1] in (["yes"], ["no"]))
+
+
+def deciding(written: Path) -> Iterator[Record]:
+    """Questions for yes or no, each with only the sentences that decide it."""
+    paths = sorted(path for path in written.glob("*.jsonl") if path.stem != "held_out")
+    for question in (question for path in paths for question in read_questions(path)):
+        if question.labels and question.labels.answers[:1] in (("yes",), ("no",)):
+            sentences = [
+                sentence.strip()
+                for index, paragraph in enumerate(question.paragraphs)
+                for number, sentence in enumerate(paragraph.sentences)
+                if question.is_supporting(index, number)
+            ]
+            context = [{"text": " ".join(sentences)}]
+            if sentences:
+                yield _record(question.text, context, question.labels.answers[0], sentences)
+
+
+def _write(path: Path, records: Iterable[Record]) -> None:
+    lines = [json.dumps({"id": f"{path.stem} {n}"} | record) for n, record in enumerate(records)]
+    path.write_text("".join(line + "\n" for line in lines), encoding="utf-8")
+    print(path.stem, len(lines))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
@@ -207,10 +234,10 @@ def main() -> None:
         both: "hotpot_train",
     }
     for convert, source in sources.items():
-        name, records = convert.__name__, convert(args.data / f"{source}.jsonl.gz")
-        lines = [json.dumps({"id": f"{name} {n}"} | record) for n, record in enumerate(records)]
-        (args.out / f"{name}.jsonl").write_text("\n".join(lines) + "\n", encoding="utf-8")
-        print(name, len(lines))
+        _write(args.out / f"{convert.__name__}.jsonl", convert(args.data / f"{source}.jsonl.gz"))
+    _write(args.out / "deciding.jsonl", deciding(Path(__file__).with_name("written")))
+    for path in sorted(args.data.glob("../folders/train/*/questions.jsonl")):
+        _write(args.out / f"{path.parent.name}_yes_no.jsonl", _yes_or_no(path))
 
 
 if __name__ == "__main__":

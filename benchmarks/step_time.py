@@ -35,7 +35,7 @@ def main() -> None:
                 steps[name].append(runs[name].step())
     reference = np.array([step.seconds for step in steps["gat"]])
     for name in names:
-        seconds, in_encoder, _ = np.array(steps[name]).T
+        seconds, in_encoder, *_ = np.array(steps[name]).T
         low, high = interval(seconds / reference)
         outside = seconds - in_encoder
         print(

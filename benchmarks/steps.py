@@ -1,7 +1,8 @@
 """Times training steps as the `mhqa` trainer takes them, on a CPU or a GPU."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import count
 from typing import Any, NamedTuple
 
@@ -17,6 +18,8 @@ class Step(NamedTuple):
     # Its forward and backward passes. Batching, clipping and the optimiser count as outside it.
     encoder_seconds: float
     tokens: int
+    # How long it waited for its batch.
+    waiting_seconds: float
 
 
 class TimedTraining:
@@ -32,23 +35,28 @@ class TimedTraining:
         )
         self._batches: Iterator[dict[str, Any]] = (batch for _ in count() for batch in loader)
         self._marks: dict[str, float] = {}
-        model.encoder.register_forward_pre_hook(lambda *_: self._mark("forward begins"))
-        model.encoder.register_forward_hook(self._after_encoder)
+        # Every model's encoder is entered here, and not all through `forward`.
+        model.encoder.window_states = partial(self._timed, model.encoder.window_states)
 
     def _mark(self, name: str) -> None:
         if self._trainer.cuda_device.type == "cuda":
             torch.cuda.synchronize()
         self._marks[name] = time.perf_counter()
 
-    def _after_encoder(self, encoder: Any, inputs: Any, states: torch.Tensor) -> None:
+    def _timed(self, encode: Callable[[Any], torch.Tensor], text: Any) -> torch.Tensor:
+        self._mark("forward begins")
+        states = encode(text)
         self._mark("forward ends")
         states.register_hook(lambda _: self._mark("backward begins"))
+        return states
 
     def step(self) -> Step:
         trainer, marks = self._trainer, self._marks
         scaler = trainer._scaler or torch.amp.GradScaler(enabled=False)
         self._mark("step begins")
+        self._mark("waiting begins")
         batch = next(self._batches)
+        self._mark("waiting ends")
         scaler.scale(trainer.batch_outputs(batch, for_training=True)["loss"]).backward()
         self._mark("backward ends")
         trainer.rescale_gradients()
@@ -61,4 +69,6 @@ class TimedTraining:
             return marks[f"{part} ends"] - marks[f"{part} begins"]
 
         tokens = int((batch["text"]["token_ids"] >= 0).sum())
-        return Step(length("step"), length("forward") + length("backward"), tokens)
+        return Step(
+            length("step"), length("forward") + length("backward"), tokens, length("waiting")
+        )

@@ -98,13 +98,13 @@ def test_generated_records_hold_their_answers():
     "flags", [["--cpu", "--questions", "2"], pytest.param([], marks=pytest.mark.gpu)], ids=str
 )
 def test_the_gpu_benchmark_needs_no_download(flags, monkeypatch, capsys):
-    small = ["--size", "tiny", "--steps", "1", "--batch-size", "1", "--reasoners", "bfr"]
+    small = ["--size", "tiny", "--steps", "1", "--batch-size", "1", "--reasoners", "multi_hop"]
     monkeypatch.setattr(sys, "argv", ["gpu", *small, "--questions", "2", *flags])
     gpu.main()
     printed = capsys.readouterr().out
     assert printed.count("prediction, ") == 4
     rates = re.findall(r"([\d.]+) tokens/s", printed)
-    assert len(rates) == 6
+    assert len(rates) == printed.count("% waiting") == 6
     assert all(float(rate) > 0 for rate in rates)
 
 

@@ -24,7 +24,11 @@ ABLATIONS = [name for name in CONFIGS if "ablations" in name and "full" not in n
 def test_it_takes_a_step_without_warnings(name, shrink, ready_stand_ins, tmp_path, recwarn):
     result = helpers.take_a_step(shrink(ROOT / name), tmp_path / "run")
     warnings = re.findall(" - WARNING - .*", result.out + result.err)
-    assert [text for text in warnings if "Too few records to calibrate" not in text] == []
+    # The stage that adds the head for forms says so.
+    expected = "Too few records to calibrate" + "|(form_head|calibration).*afresh" * (
+        "forms" in name
+    )
+    assert [text for text in warnings if not re.search(expected, text)] == []
     assert [str(w.message) for w in recwarn if w.category in (UserWarning, FutureWarning)] == []
 
 

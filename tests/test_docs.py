@@ -197,7 +197,7 @@ def run_command(words, monkeypatch):
         assert commands
         for command in commands:
             # Only a checkpoint on a hub can be pinned, as in tests/storage.
-            command = command.replace("--recover", "--force").replace("--adapters", "")
+            command = re.sub(r"--adapters|--rank \d+", "", command.replace("--recover", "--force"))
             run_allennlp(shlex.split(command), monkeypatch)
     elif words[:2] == ["python", "-m"]:
         run_benchmark(words[2], words[3:], monkeypatch)

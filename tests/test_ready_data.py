@@ -76,3 +76,15 @@ def test_the_written_records_have_the_evidence_that_they_quote():
     questions = list(read_questions(ROOT / "benchmarks" / "written" / "*.jsonl"))
     assert len(questions) == 5838
     assert [q.text for q in questions if len(q.labels.gold) < q.labels.num_gold] == []
+
+
+def test_a_verdict_is_given_only_its_deciding_sentence(tmp_path):
+    rule = "Dogs are not allowed."
+    qas = [
+        {"question": "May I bring a dog?", "answers": ["no"], "evidence": [rule]},
+        {"question": "When does it open?", "answers": ["nine"]},
+    ]
+    for name in ("rules.jsonl", "held_out.jsonl"):
+        write_lines(tmp_path / name, [{"context": f"It opens at nine. {rule}", "qas": qas}])
+    (record,) = ready_data.deciding(tmp_path)
+    assert (record["context"], record["answers"]) == ([{"text": rule}], ["no"])

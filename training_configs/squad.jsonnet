@@ -10,6 +10,7 @@
   model: { type: 'transformer_qa', transformer_model_name: $.encoder },
   data_loader: { batch_sampler: { type: 'bucket', batch_size: 8, sorting_keys: ['question_with_context'] } },
   trainer: {
+    type: 'mixed_precision',
     num_epochs: 2,
     patience: 2,
     num_gradient_accumulation_steps: 4,

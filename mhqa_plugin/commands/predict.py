@@ -8,12 +8,14 @@ from typing import Any
 from allennlp.commands import Subcommand, predict
 from allennlp.common import Tqdm
 from allennlp.common import logging as common_logging
+from allennlp.common.util import int_to_device
 
 from mhqa_plugin.commands.common import BadRecords, quieten_logs, with_short_errors
 from mhqa_plugin.commands.loading import load_model, locate_model
 from mhqa_plugin.commands.options import add_switches
 from mhqa_plugin.commands.outputs import OutputFile, declare
 from mhqa_plugin.errors import InputError
+from mhqa_plugin.modules.device import chosen_device, has_bf16
 from mhqa_plugin.predictors import QuestionPredictor
 from mhqa_plugin.storage.atomic import draft_of, is_stream, replacing
 from mhqa_plugin.storage.sources import resolve
@@ -45,6 +47,9 @@ class Predict(predict.Predict):
             type=int,
             help="processes that prepare questions; by default, only for a GPU",
         )
+        subparser.add_argument(
+            "--bf16", action="store_true", help="faster on a GPU, and changes a few answers"
+        )
         declare(subparser, "output_file", OutputFile)
         add_switches(subparser, corpus=True)
         subparser.set_defaults(func=with_short_errors(_predict), batch_size=None)
@@ -57,6 +62,8 @@ def _predict(args: Namespace) -> None:
     if args.silent and not args.output_file:
         raise InputError("--silent without --output-file would produce nothing.")
     sources = [args.input_file, *args.more_files]
+    if args.bf16 and not has_bf16(int_to_device(chosen_device(args.cuda_device))):
+        raise InputError("--bf16 needs --cuda-device, and an Ampere card or a newer one.")
     # These fail before the archive is loaded.
     if not args.use_dataset_reader:
         resolve(sources)
@@ -65,6 +72,7 @@ def _predict(args: Namespace) -> None:
     if not isinstance(predictor, QuestionPredictor):
         _predict_as_allennlp_does(predictor, args)
         return
+    predictor.bf16 |= args.bf16
     predictor.batch_size = args.batch_size or predictor.batch_size
     predictor.workers = predictor.workers if args.workers is None else max(args.workers, 0)
     part, parts = args.shard or (1, 1)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from mhqa_plugin.commands.loading import locate_model
 from mhqa_plugin.commands.outputs import OutputFolder
+from mhqa_plugin.errors import InputError
 from mhqa_plugin.storage import card
 from mhqa_plugin.storage.saving import save_folder
 
@@ -19,9 +20,13 @@ def configure(parser: ArgumentParser) -> None:
         action="store_true",
         help="store only the difference from the public checkpoint, which is fetched on first use",
     )
+    parser.add_argument("--rank", type=int, help="approximate that difference, to make it smaller")
     parser.add_argument("--overrides", default="", help="JSON that overrides the config")
 
 
 def run(args: Namespace) -> None:
-    save_folder(locate_model(args.archive, args), Path(args.output), args.adapters, args.overrides)
+    if args.rank is not None and not (args.adapters and args.rank > 0):
+        raise InputError("--rank must be at least 1, and goes with --adapters.")
+    model = locate_model(args.archive, args)
+    save_folder(model, Path(args.output), args.adapters, args.overrides, args.rank)
     print(f"Saved. Read and complete {Path(args.output, card.FILE)} before you share the folder.")

@@ -79,7 +79,9 @@ class TokenSequence:
         title_entities: bool = True,
         together: int | None = None,
     ) -> None:
-        self._tokenizer = tokenizer
+        # Not the tokenizer itself, since a sequence is sent between processes.
+        self._model_name, self._context_type = tokenizer.model_name, tokenizer.context_type
+        self._middle_length = len(tokenizer.middle)
         self._together = together
         self.token_ids: list[int] = []
         self.token_to_node: list[int] = []
@@ -169,7 +171,7 @@ class TokenSequence:
         groups, and each group meets each slice.
         """
         before = range(self.question_length)
-        middle = range(self.context.start - len(self._tokenizer.middle), self.context.start)
+        middle = range(self.context.start - self._middle_length, self.context.start)
         after = range(self.context.stop, len(self.token_ids))
         free = size - len(before) - len(middle) - len(after)
         groups: list[list[int]] = [[]]
@@ -229,9 +231,9 @@ class TokenSequence:
         markers[list(self._markers)] = list(self._markers.values())
         windows = self.windows(window_size)
         return ArraysField(
-            encoder=self._tokenizer.model_name,
+            encoder=self._model_name,
             token_ids=np.array(self.token_ids),
-            type_ids=(positions >= self.context.start) * self._tokenizer.context_type,
+            type_ids=(positions >= self.context.start) * self._context_type,
             markers=markers,
             prefix_mask=positions < self.context.start,
             windows=windows,

@@ -26,7 +26,7 @@ from mhqa_plugin.records.wording import is_keywords
 from mhqa_plugin.selection.beam_selector import MAX_CHAIN
 
 # Where the config gives no threshold: with a `FormHead`, and without.
-MIN_CONFIDENCE, MIN_ANSWERABLE = 0.25, 0.5
+MIN_CONFIDENCE, MIN_ANSWERABLE = 0.3, 0.5
 # In tokens. An alternative is no longer, and a longer code or address is given whole.
 _LONGEST_PHRASE = 30
 # About how often a comparison that the quantities decide is right, if it has an answer.

@@ -44,7 +44,8 @@ def _copied(value: Any) -> Any:
 class MultiHopModel(AnsweringModel):
     """Registered as `multi_hop`. Any reasoner fits, and works in `hidden_dim` dimensions.
 
-        loss = start + end + type + support_weight * (chain + support) + answerable [+ long]
+        loss = start + end + type_weight * type + support_weight * (chain + support) + answerable
+               [+ long]
 
     Starts and ends compete with "no answer", whose logit is 0. An unknown label is masked.
     `forms` adds a `FormHead`, for yes and no and for long answers.
@@ -65,6 +66,7 @@ class MultiHopModel(AnsweringModel):
         cues: bool = False,
         option_cues: bool = False,
         forms: bool = False,
+        type_weight: float = 1.0,
         **kwargs: Any,
     ) -> None:
         super().__init__(vocab, **kwargs)
@@ -78,7 +80,7 @@ class MultiHopModel(AnsweringModel):
         self.form_head = FormHead(encoder.output_dim, hidden_dim, dropout) if forms else None
         self.calibration = Calibration(NUM_FORM_FEATURES if forms else NUM_FEATURES)
         self.decoder = decoder or ChainDecoder()
-        self._support_weight = support_weight
+        self._support_weight, self._type_weight = support_weight, type_weight
 
     def abstain_below(self, min_confidence: float) -> None:
         self.check_threshold(min_confidence)
@@ -166,11 +168,12 @@ class MultiHopModel(AnsweringModel):
         # Without its evidence, only the form of a question for yes or no can be known.
         right_type[:, 1:] |= ((labels["answer_type"] > 0) & (has_answer == 0)).unsqueeze(1)
         chain = binary_loss(scores.chain_logits, labels["gold"])
+        kind = choice_loss(answer.type_logits, torch.ones_like(right_type), right_type)
         long = scores.long_logits
         return (
             side(answer.span_start_logits, labels["starts"])
             + side(answer.span_end_logits, labels["ends"])
-            + choice_loss(answer.type_logits, torch.ones_like(right_type), right_type)
+            + self._type_weight * kind
             + self._support_weight * (chain + support_loss(answer.support_logits, text, labels))
             + binary_loss(scores.answerable_logits, has_answer)
             + (0 if long is None else binary_loss(long, labels["is_long"]))

@@ -4,6 +4,7 @@ A model gets these right most of the time. The rules make sure, and only ever ad
 """
 
 import re
+from itertools import pairwise
 
 from mhqa_plugin.corpus.text import stems_of
 from mhqa_plugin.models.answer_text import AnswerText
@@ -36,6 +37,13 @@ _WANTS_ALL = re.compile(
     r"|\b(?:which|what) (?:\w+ ){0,2}\w+[^s\W]s (?:are|do|can|does|must|should)\b"
 )
 _WHY = re.compile(r"(?i)why\b|how come\b")
+_HOW = re.compile(r"(?i)how (?:do|does|can|should|would|to)\b")
+_COMMAND = re.compile(r"(?i)\bcomm?and\b")
+_ADDRESS = re.compile(r"https?://[^\s<>()\[\]\"]*[\w/=]")
+_CONSEQUENCE = re.compile(
+    r"\s*(?:Therefore|Thus|Hence|So|As a result|For this reason|That is why)\b"
+)
+_SEQUEL = re.compile(r"\s*(?:Then|Next|After that|Finally)\b")
 _REST_OF_COMMAND = re.compile(r"(?:\\\n|[^\n])*")
 _BEFORE_ITEM = re.compile(r" *(?:-|\w{1,3}[.)])? *")
 # In characters, and in words.
@@ -71,6 +79,19 @@ def _with_code(text: str, start: int, end: int, code: list[Range], wants_all: bo
     return start, end
 
 
+def _with_address(text: str, start: int, end: int) -> Range:
+    address = _ADDRESS.match(text, start)
+    return start, max(end, address.end()) if address else end
+
+
+def _with_cause(paragraph: Paragraph, start: int, end: int) -> Range:
+    """A sentence that opens with "therefore" has its reason in the one before."""
+    for (first, _), (second, stop) in pairwise(paragraph.sentence_spans):
+        if second <= start < stop and _CONSEQUENCE.match(paragraph.text, second):
+            return first, end
+    return start, end
+
+
 def _with_list(text: str, start: int, end: int, lists: list[Range]) -> Range:
     """The list that it lies in or leads into. A long one is a page's layout, unless numbered."""
     for first, stop in lists:
@@ -84,7 +105,8 @@ def _with_rest(paragraph: Paragraph, start: int, end: int) -> Range:
     """Instructions seldom end with their first sentence."""
     for first, stop in paragraph.sentence_spans:
         whole = paragraph.text[start:stop].strip()
-        if first == end and "\n\n" not in whole and len(whole.split()) < _MOST_WORDS:
+        goes_on = "\n\n" not in whole or _SEQUEL.match(paragraph.text, first)
+        if first == end and goes_on and len(whole.split()) < _MOST_WORDS:
             end = stop
     return start, end
 
@@ -100,13 +122,25 @@ def completed(question: Question, found: AnswerText, is_long: bool) -> AnswerTex
     code, lists = ([(a, b) for a, b, own in layout if own == kind] for kind in ("code", "list"))
     is_code = any(first <= start and end <= stop for first, stop in code)
     wants_all = bool(_WANTS_ALL.search(asked.strip())) or is_keywords(question.text)
-    start, end = _with_code(text, start, end, code, wants_all)
+    if is_code and _COMMAND.search(asked):
+        start -= len(text[text.rfind("\n", 0, start) + 1 : start].lstrip(" $>"))
+    start, end = _with_code(text, *_with_address(text, start, end), code, wants_all)
     if not is_code:
         start, end = _with_measure(text, start, end, asked)
         is_denied = _NEGATED.search(text[max(start - 60, 0) : start]) or _DENIED.match(text, end)
         is_denied = is_denied and not re.search(rf"(?i){_NEGATION}\b|\bun\w+ed\b", asked)
-        wants_reason = _WHY.match(asked.strip()) and len(found.text.split()) > 3
-        if is_denied or wants_reason or is_keywords(question.text) or (is_long and wants_all):
+        is_clause = len(found.text.split()) > 3
+        wants_reason = _WHY.match(asked.strip()) and is_clause
+        wants_way = _HOW.match(asked.strip()) and is_clause
+        if wants_reason:
+            start, end = _with_cause(paragraph, start, end)
+        if (
+            is_denied
+            or wants_reason
+            or wants_way
+            or is_keywords(question.text)
+            or (is_long and wants_all)
+        ):
             start, end = _whole_sentences(paragraph.sentence_spans, start, end)
         opens_item = _BEFORE_ITEM.fullmatch(text, text.rfind("\n", 0, start) + 1, start)
         if is_long or (wants_all and opens_item):

@@ -1,12 +1,15 @@
-"""The one place that chooses a device, where the user has named none."""
+"""Chooses a device, where the user has named none, and how to compute on it."""
 
 import logging
+import os
 
 import torch
 
 from mhqa_plugin.errors import InputError, first_line
 
 logger = logging.getLogger(__name__)
+
+_MOST_WORKERS = 8
 
 
 def chosen_device(named: int | None, prefers_cpu: bool = False) -> int:
@@ -26,3 +29,25 @@ def chosen_device(named: int | None, prefers_cpu: bool = False) -> int:
         logger.warning("%s The CPU is used.", fault)
         return -1
     return device
+
+
+def has_bf16(device: torch.device) -> bool:
+    """Cards have it from Ampere on. torch's own test asks the current card, and not this one."""
+    return device.type == "cuda" and torch.cuda.get_device_capability(device)[0] >= 8
+
+
+def in_precision(device: torch.device, dtype: torch.dtype | None) -> torch.autocast:
+    """None is fp32.
+
+    In half precision, newer cards would use cuDNN's attention, which builds a plan for each new
+    shape. It stays off afterwards, since a backward pass may recompute the forward one.
+    """
+    if dtype is not None and device.type == "cuda":
+        torch.backends.cuda.enable_cudnn_sdp(False)
+    return torch.autocast(device.type, dtype, enabled=dtype is not None)
+
+
+def spare_cores(device: torch.device, processes: int = 1) -> int:
+    """For each of so many processes, to prepare its batches. On a CPU, the encoder needs all."""
+    cores = (os.cpu_count() or 1) // processes
+    return min(max(cores - 1, 0), _MOST_WORKERS) if device.type == "cuda" else 0

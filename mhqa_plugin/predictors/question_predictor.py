@@ -1,7 +1,6 @@
 """Answers records, in batches of about one length."""
 
 import json
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, tee
@@ -20,6 +19,7 @@ from mhqa_plugin.dataset_readers import Example, QuestionReader
 from mhqa_plugin.dataset_readers.workers import ahead, map_in_workers
 from mhqa_plugin.models.answering import AnsweringModel
 from mhqa_plugin.models.base import without_absent
+from mhqa_plugin.modules.device import in_precision, spare_cores
 from mhqa_plugin.modules.onnx.encoder import OnnxEncoder
 from mhqa_plugin.modules.onnx.int8 import on_one_thread
 from mhqa_plugin.prediction import ErrorLine, Outcome, PredictionLine
@@ -30,7 +30,6 @@ from mhqa_plugin.records.reading import Entry
 _BLOCK = 128
 # A compiled encoder gets at most so many at a time.
 _PART = 16
-_MOST_WORKERS = 8
 
 
 @Predictor.register("mhqa")
@@ -63,11 +62,8 @@ class QuestionPredictor(Predictor):
         # An int8 or compiled encoder reads no padding, and needs a window for each thread.
         pads = not (self._onnx or (encoder and encoder.is_int8))
         self._batch_tokens = batch_tokens or (1024 if device.type == "cpu" and pads else 16384)
-        # On a CPU, the encoder needs every core itself.
-        spare = min((os.cpu_count() or 1) - 1, _MOST_WORKERS) * (device.type == "cuda")
-        self.workers = spare if workers is None else workers
-        self._device_type = device.type
-        self.bf16 = device.type == "cuda" and torch.cuda.is_bf16_supported(False)
+        self.workers = spare_cores(device) if workers is None else workers
+        self._device, self.bf16 = device, False
 
     def _json_to_instance(self, json_dict: Record) -> Instance:
         return self.reader.text_to_instance(*self.reader.parse([json_dict]))
@@ -81,8 +77,9 @@ class QuestionPredictor(Predictor):
         return self.predict_batch_instance([instance])[0]
 
     def predict_batch_instance(self, instances: list[Instance]) -> list[PredictionLine]:
+        dtype = torch.bfloat16 if self.bf16 else None
         # Our predictions are JSON already, and AllenNLP's `sanitize` turns None into "None".
-        with torch.inference_mode(), torch.autocast(self._device_type, torch.bfloat16, self.bf16):
+        with torch.inference_mode(), in_precision(self._device, dtype):
             return self._model.forward_on_instances(instances)
 
     def predict_batch_json(self, inputs: Sequence[Record]) -> list[PredictionLine]:

@@ -15,10 +15,13 @@ _FOLDERS = r"(?:vocabulary|mhqa)(?:/.*)?"
 # What `mhqa save` lists in its checksums.
 SAVED_MEMBER = re.compile(rf"config\.json|checkpoint\.json|weights\.safetensors|{_FOLDERS}")
 RUN_WEIGHTS = re.compile(r"(?:best|weights|(?:model|training)_state_e\d+_b\d+(?:_w\d+)?)\.th")
+# The folder in which an unfinished run keeps its examples.
+PREPARED = "prepared_examples"
 # What `train` and `find-lr` write.
 RUN_MEMBER = re.compile(
     rf"(?:config|meta|metrics(?:_epoch_\d+)?)\.json|out(?:_worker\d+)?\.log|model\.tar\.gz"
-    rf"|{RUN_WEIGHTS.pattern}|(?:best\.th|\.\w{{16}})\.part|lr-losses\.png|log|wandb|finished|{_FOLDERS}"
+    rf"|{RUN_WEIGHTS.pattern}|(?:best\.th|\.\w{{16}})\.part|lr-losses\.png|log|wandb|finished"
+    rf"|{PREPARED}|{_FOLDERS}"
 )
 _WEIGHT_FILES = ("*.th", "*.safetensors", "pytorch_model.bin")
 _OF_ANY_MODEL = re.compile(

@@ -41,7 +41,9 @@ def _earlier_members(target: Path) -> set[str]:
     raise InputError(f"{target} has a {checksums.FILE} that we did not write. Name another folder.")
 
 
-def save_folder(model: StoredModel, target: Path, adapters: bool, overrides: str) -> None:
+def save_folder(
+    model: StoredModel, target: Path, adapters: bool, overrides: str, rank: int | None
+) -> None:
     """Replaces what an earlier save put in `target`. Its card and all other files stay."""
     earlier = _earlier_members(target)
     if target.resolve() == model.path.resolve():
@@ -49,7 +51,7 @@ def save_folder(model: StoredModel, target: Path, adapters: bool, overrides: str
     target.resolve().parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=target if target.is_dir() else target.resolve().parent) as scratch:
         draft = Path(scratch)
-        config = _write_model(model, draft, adapters, overrides)
+        config = _write_model(model, draft, adapters, overrides, rank)
         checksums.write_checksums(draft)
         members = [*checksums.listed_files(draft), checksums.FILE]
         if taken := [m for m in members if m not in earlier and os.path.lexists(target / m)]:
@@ -66,7 +68,9 @@ def save_folder(model: StoredModel, target: Path, adapters: bool, overrides: str
             os.removedirs((target / member).parent)
 
 
-def _write_model(model: StoredModel, folder: Path, adapters: bool, overrides: str) -> Config:
+def _write_model(
+    model: StoredModel, folder: Path, adapters: bool, overrides: str, rank: int | None
+) -> Config:
     archive = model.load(LoadOptions(overrides=overrides, allow_onnx=False))
     with model.opened() as source:
         if not (source.folder / bundle.FOLDER).is_dir():
@@ -79,7 +83,7 @@ def _write_model(model: StoredModel, folder: Path, adapters: bool, overrides: st
     config["model"]["encoder"].pop("adapters", None)
     state = archive.model.state_dict()
     if adapters:
-        state, pin = as_difference(state, checkpoint)
+        state, pin = as_difference(state, checkpoint, rank)
         write_json(asdict(pin), folder / PIN_FILE)
     (folder / SAVED_WEIGHTS).write_bytes(save({k: v.contiguous() for k, v in state.items()}))
     write_json(config, folder / CONFIG)

@@ -101,7 +101,7 @@ def with_checkpoint(stored: State, pin: PinnedCheckpoint) -> State:
     return state | stored
 
 
-def as_difference(trained: State, repo: str) -> tuple[State, PinnedCheckpoint]:
+def as_difference(trained: State, repo: str, rank: int | None) -> tuple[State, PinnedCheckpoint]:
     """`trained` has its adapters merged, so those of several stages become one pair of factors."""
     from huggingface_hub import hf_hub_download
 
@@ -125,14 +125,14 @@ def as_difference(trained: State, repo: str) -> tuple[State, PinnedCheckpoint]:
                 "alone. Leave out --adapters."
             )
         layer = _TRANSFORMER + key.removesuffix(".weight")
-        own[f"{layer}.B"], own[f"{layer}.A"] = _factors(value - theirs.float())
+        own[f"{layer}.B"], own[f"{layer}.A"] = _factors(value - theirs.float(), rank)
     halved = {k: v.half() if v.numel() >= _FEWEST_TO_HALVE else v for k, v in own.items()}
     unused = sorted(public.keys() - {prefix + key for key in ours})
     return halved, PinnedCheckpoint(repo, path.parent.name, sha256(path), prefix, unused)
 
 
-def _factors(difference: Tensor) -> tuple[Tensor, Tensor]:
-    """B and A of the least rank that gives the difference, but for rounding."""
+def _factors(difference: Tensor, rank: int | None) -> tuple[Tensor, Tensor]:
+    """B and A of the least rank that gives the difference, or the nearest of at most `rank`."""
     left, values, right = torch.linalg.svd(difference, full_matrices=False)
-    roots = values[: max(int((values > _ROUNDING).sum()), 1)].sqrt()
+    roots = values[: max(int((values > _ROUNDING).sum()), 1)][:rank].sqrt()
     return left[:, : len(roots)] * roots, roots.unsqueeze(1) * right[: len(roots)]

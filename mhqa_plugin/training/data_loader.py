@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
+from functools import partial
 from itertools import compress
 from operator import itemgetter, not_
+from pathlib import Path
 from random import Random
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from allennlp.common import Tqdm
@@ -16,6 +18,7 @@ from more_itertools import chunked, map_reduce
 
 from mhqa_plugin.dataset_readers import QuestionReader
 from mhqa_plugin.errors import InputError
+from mhqa_plugin.modules.device import spare_cores
 from mhqa_plugin.records import Question
 from mhqa_plugin.records.derived import UNANSWERABLE, Deriver
 from mhqa_plugin.scoring import score_question
@@ -31,6 +34,7 @@ from mhqa_plugin.training.preparation import (
     interleaved,
     pack,
     prepare_examples,
+    prepared_once,
     unpack,
     weighted_places,
 )
@@ -38,6 +42,21 @@ from mhqa_plugin.training.question_writer import QuestionWriter
 
 # Batches are cut from pools of this many, each sorted by length.
 _BATCHES_PER_POOL = 50
+
+
+class _Batcher(NamedTuple):
+    """All that a worker needs to build a batch. In training, a `seed` shuffles the paragraphs."""
+
+    reader: QuestionReader
+    seed: str | None
+
+    def instance(self, packed: Packed) -> Instance:
+        example = unpack(packed.example)
+        shuffler = Random(f"{self.seed} {example.question.id}") if self.seed else None
+        return self.reader.instance(example, shuffler)
+
+    def __call__(self, examples: list[Packed]) -> dict[str, Any]:
+        return Batch(list(map(self.instance, examples))).as_tensor_dict()
 
 
 @DataLoader.register("mhqa")
@@ -67,7 +86,7 @@ class QuestionDataLoader(DataLoader):
         batch_size: int = 8,
         seed: int = 13,
         hold_out: float | list[str] = 0,
-        num_workers: int = 0,
+        num_workers: int | None = None,
         cache: bool = True,
         weights: dict[str, float] | None = None,
         derive: Shares | None = None,
@@ -91,7 +110,8 @@ class QuestionDataLoader(DataLoader):
         self._cache, self._keeps_mixed = cache, not isinstance(corpus, Mapping)
         self._training = False
         self._rank, self._world_size = 0, 1
-        self._device: torch.device | None = None
+        self._device = torch.device("cpu")
+        self._store: Path | None = None
         self._examples: list[Packed] | None = None
         self._held_out: list[tuple[str, bytes]] = []
         self._weights = weights or {}
@@ -195,6 +215,15 @@ class QuestionDataLoader(DataLoader):
         self._device = device
         self.reader.selector.to(device)
 
+    def keep_examples_in(self, folder: Path) -> None:
+        """Then a run's other processes, and the run if it is recovered, need not prepare them."""
+        self._store = folder
+
+    @property
+    def _workers(self) -> int:
+        spare = spare_cores(self._device, self._world_size)
+        return spare if self._num_workers is None else self._num_workers
+
     def index_with(self, vocab: Vocabulary) -> None:
         """The encoder's tokenizer has indexed everything."""
 
@@ -208,7 +237,10 @@ class QuestionDataLoader(DataLoader):
         if self._examples is None:
             with self._cached(self.reader):
                 names, questions = map(list, zip(*self._questions, strict=True))
-                found = prepare_examples(self.reader, questions, self._training, self._num_workers)
+                prepare = partial(
+                    prepare_examples, self.reader, questions, self._training, self._workers
+                )
+                found = prepared_once(self._store, questions, self._training, prepare)
             usable = [bool(example.num_tokens) or not self._training for example in found]
             self._examples = list(compress(found, usable))
             self._names = list(compress(names, usable))
@@ -249,22 +281,24 @@ class QuestionDataLoader(DataLoader):
         places = range(self._rank, len(self) * self._world_size, self._world_size)
         return [batches[place % len(batches)] for place in places]
 
-    def _instance(self, packed: Packed) -> Instance:
-        example = unpack(packed.example)
-        key = f"{self.seed} {self.epoch} {example.question.id}"
-        return self.reader.instance(example, Random(key) if self._training else None)
-
-    def _tensors(self, instances: list[Instance]) -> dict[str, Any]:
-        batch = Batch(instances).as_tensor_dict()
-        return batch if self._device is None else move_to_device(batch, self._device)
+    @property
+    def _batcher(self) -> _Batcher:
+        return _Batcher(self.reader, f"{self.seed} {self.epoch}" if self._training else None)
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
-        examples = self._prepared()
-        for batch in self._batches():
-            yield self._tensors([self._instance(examples[place]) for place in batch])
+        examples: Any = self._prepared()
+        batches = torch.utils.data.DataLoader(
+            examples,
+            batch_sampler=self._batches(),
+            collate_fn=self._batcher,
+            num_workers=self._workers,
+            # Or it would draw from the generator that dropout uses.
+            generator=torch.Generator(),
+        )
+        return (move_to_device(batch, self._device) for batch in batches)
 
     def iter_instances(self) -> Iterator[Instance]:
-        yield from map(self._instance, self._prepared())
+        return map(self._batcher.instance, self._prepared())
 
     def held_out_batches(self, derive: Shares | None = None) -> Iterator[dict[str, Any]]:
         """The records that `hold_out` kept from training, then their variants, as in evaluation."""
@@ -272,4 +306,5 @@ class QuestionDataLoader(DataLoader):
         questions = [unpack(packed) for _, packed in self._held_out]
         questions += [question for _, question in self._derived(self._held_out, derivers)]
         for block in chunked(questions, self.batch_size):
-            yield self._tensors([self.reader.instance(e) for e in self.reader.examples(block)])
+            batch = Batch([self.reader.instance(e) for e in self.reader.examples(block)])
+            yield move_to_device(batch.as_tensor_dict(), self._device)

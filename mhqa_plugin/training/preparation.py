@@ -1,8 +1,9 @@
 """From a run's data sets to its examples: mixes them, derives more, and prepares each once."""
 
+import hashlib
 import pickle
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import chain
@@ -13,6 +14,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from allennlp.common import Tqdm
 from allennlp.common.checks import ConfigurationError
+from filelock import FileLock
 from more_itertools import chunked, interleave_evenly, map_reduce
 
 from mhqa_plugin.corpus.index.corpora import update_index
@@ -24,7 +26,9 @@ from mhqa_plugin.records.derived import Deriver, Step
 from mhqa_plugin.retrieval import BreadthFirstRetriever, Retriever
 from mhqa_plugin.retrieval.scorer import write_pooled
 from mhqa_plugin.selection import Selection
+from mhqa_plugin.storage.atomic import draft_of
 from mhqa_plugin.storage.cache import ResultCache
+from mhqa_plugin.storage.checksums import sha256_of_code
 from mhqa_plugin.training.question_writer import QuestionWriter
 
 Item = TypeVar("Item")
@@ -75,6 +79,27 @@ def prepare_examples(
     if num_workers == 0:
         return collect(_prepare_block(reader, task) for task in tasks())
     return collect(map_in_workers(_prepare_block, reader, tasks(), num_workers))
+
+
+def prepared_once(
+    folder: Path | None, questions: list[bytes], training: bool, prepare: Callable[[], list[Packed]]
+) -> list[Packed]:
+    """The first process prepares them and stores them in `folder`, and any other waits for that."""
+    if folder is None:
+        return prepare()
+    digest = hashlib.sha256(f"{sha256_of_code()} {training}".encode())
+    for question in questions:
+        digest.update(question)
+    folder.mkdir(0o700, parents=True, exist_ok=True)
+    path = folder / digest.hexdigest()
+    with FileLock(path.with_suffix(".lock")):
+        if not path.exists():
+            examples = prepare()
+            with draft_of(path) as draft, draft.open("wb") as stream:
+                pickle.dump(examples, stream)
+            return examples
+    with path.open("rb") as stream:
+        return pickle.load(stream)
 
 
 def check_names(named: Mapping[str, Iterable[str]], names: Sequence[str]) -> None:

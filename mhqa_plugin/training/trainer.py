@@ -1,10 +1,10 @@
-"""AllenNLP's trainer, with exact recovery, whole validation and mixed precision, and its parts."""
+"""AllenNLP's trainer, with exact recovery and whole validation, and its parts."""
 
-import inspect
 import logging
 import math
 import os
 import re
+import shutil
 import zipfile
 import zlib
 from datetime import timedelta
@@ -16,74 +16,39 @@ import torch.distributed as dist
 from allennlp.common import Params
 from allennlp.common.checks import ConfigurationError, check_for_gpu
 from allennlp.common.util import int_to_device
-from allennlp.training import Checkpointer, GradientDescentTrainer, Trainer, TrainerCallback
+from allennlp.training import Checkpointer, Trainer
 from allennlp.training.learning_rate_schedulers import LearningRateScheduler, PolynomialDecay
 from allennlp.training.optimizers import Optimizer, make_parameter_groups
 
 from mhqa_plugin.modules.device import chosen_device
 from mhqa_plugin.storage.atomic import draft_of
+from mhqa_plugin.storage.members import PREPARED
 from mhqa_plugin.training.data_loader import QuestionDataLoader
+from mhqa_plugin.training.precision import MixedPrecisionTrainer
 
 logger = logging.getLogger(__name__)
 
-PRECISIONS = ("auto", "fp32", "bf16", "fp16")
 _OF_ENCODER = r"encoder\.transformer\.|pretrained_scorer\."
 
 
-class _ScaledBackward(TrainerCallback):
-    """AllenNLP's fp16 backward pass forgets to divide by the number of accumulated batches, and
-    its checkpoints lack the scaler."""
-
-    def __init__(self, scaler: torch.amp.GradScaler) -> None:
-        super().__init__("")
-        self._scaler = scaler
-
-    def on_backward(self, trainer: Any, batch_outputs: dict[str, Any], *args: Any) -> bool:
-        self._scaler.scale(batch_outputs["loss"] / trainer.batches_in_step).backward()
-        return True
-
-    def state_dict(self) -> dict[str, Any]:
-        return self._scaler.state_dict()
-
-    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        self._scaler.load_state_dict(state_dict)
-
-
-def _prepare_together(loaders: list[Any], device: int) -> None:
+def _prepare_together(loaders: list[QuestionDataLoader], device: int) -> None:
     """A process with a warm cache may be ready hours early, and NCCL waits only ten minutes."""
     for loader in loaders:
-        if isinstance(loader, QuestionDataLoader):
-            loader.shard(dist.get_rank(), dist.get_world_size())
-            loader.set_target_device(int_to_device(device))
-            len(loader)
+        loader.shard(dist.get_rank(), dist.get_world_size())
+        loader.set_target_device(int_to_device(device))
+        len(loader)
     dist.barrier(dist.new_group(backend="gloo", timeout=timedelta(days=7)))
 
 
 @Trainer.register("mhqa", constructor="from_partial_objects")
-class QuestionTrainer(GradientDescentTrainer):
-    """Registered as `mhqa`. Takes all of `gradient_descent`'s options, and `precision`.
-
-    `auto` is bf16 on a GPU that has it, fp16 on an older one, and fp32 on a CPU.
-    """
+class QuestionTrainer(MixedPrecisionTrainer):
+    """Registered as `mhqa`. Takes all of `gradient_descent`'s options, and `precision`."""
 
     _distributed: bool
     _ddp_wrapped_model: Any
 
-    def __init__(self, *args: Any, precision: str = "auto", **kwargs: Any) -> None:
-        if precision not in PRECISIONS:
-            raise ConfigurationError(f"precision must be one of {PRECISIONS}, not {precision!r}.")
-        if kwargs.get("use_amp"):
-            raise ConfigurationError('In place of use_amp, set precision to "bf16" or "fp16".')
-        # AllenNLP's constructor swallows options that it does not know.
-        if unknown := kwargs.keys() - inspect.signature(super().__init__).parameters.keys():
-            raise ConfigurationError(f"The trainer has no option {', '.join(sorted(unknown))}.")
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        if precision == "auto" and self.cuda_device.type == "cuda":
-            precision = "bf16" if torch.cuda.is_bf16_supported(False) else "fp16"
-        self._dtype = {"bf16": torch.bfloat16, "fp16": torch.float16}.get(precision)
-        if precision == "fp16":
-            self._scaler = torch.amp.GradScaler(self.cuda_device.type)
-            self._callbacks.append(_ScaledBackward(self._scaler))
         self._last_batch = (-1, 0)
         self._check_validation_metric()
 
@@ -113,21 +78,24 @@ class QuestionTrainer(GradientDescentTrainer):
         device = params["cuda_device"] = chosen_device(params.get("cuda_device", None))
         check_for_gpu(device)
         data_loader.set_target_device(int_to_device(device))
+        loaders = data_loader, extras.get("validation_data_loader")
+        ours = [loader for loader in loaders if isinstance(loader, QuestionDataLoader)]
+        for loader in ours if extras.get("serialization_dir") else ():
+            loader.keep_examples_in(Path(extras["serialization_dir"], PREPARED))
         if params.get("distributed", False):
-            _prepare_together([data_loader, extras.get("validation_data_loader")], device)
+            _prepare_together(ours, device)
         return super().from_params(params, *args, **extras)
 
-    @property
-    def batches_in_step(self) -> int:
-        """How many batches the current update accumulates; an epoch's last may have fewer."""
-        usual = self._num_gradient_accumulation_steps
-        return min(usual, len(self.data_loader) - usual * self._batches_in_epoch_completed)
+    def train(self) -> dict[str, Any]:
+        metrics = super().train()
+        # They hold the records' text, and a finished run has no more use for them.
+        shutil.rmtree(Path(self._serialization_dir, PREPARED), ignore_errors=True)
+        return metrics
 
     def batch_outputs(self, batch: dict[str, Any], for_training: bool) -> dict[str, Any]:
         if for_training:
             self._reseed()
-        with torch.autocast(self.cuda_device.type, self._dtype, enabled=self._dtype is not None):
-            return super().batch_outputs(batch, for_training)
+        return super().batch_outputs(batch, for_training)
 
     def _reseed(self) -> None:
         """Checkpoints hold no random state, so dropout follows from the batch's place alone."""

@@ -40,8 +40,8 @@ WRITERS = {
 NEVER_WRITTEN = """a archive archive_file arguments b batch_weight_key cache_dir checkpoint1
     checkpoint2 config corpus data embedding_sources_mapping exclude folders gold host
     include_package input_file keys metrics_filename more more_files multitask_head names overrides
-    param_path path predictions predictor predictor_args questions reranker resources retriever setting
-    shard shards sources strip_prefix_1 strip_prefix_2 token weights_file where within
+    param_path path predictions predictor predictor_args questions reranker resources retriever
+    setting shard shards sources strip_prefix_1 strip_prefix_2 token weights_file where within
     words"""
 
 

@@ -84,7 +84,8 @@ def test_the_form_head_against_its_equation():
         for node in (places[row] >= 0).nonzero().flatten():
             token = (owners == node).nonzero()[-1]
             states = windows[row, (text["windows"][row] == token).any(-1)][0]
-            terms.append(head.scorer(torch.cat([states[0], states[: (owners == 0).sum()].mean(0)])))
+            x = torch.cat([states[0], states[: (owners == 0).sum()].mean(0)])
+            terms.append(head.scorer(x) + torch.tensor([0, 0.5, -0.5, 0, 0]) * head.verdict(x))
             weights.append(support[row, node].exp() * chain[row, places[row, node]].sigmoid())
         expected = sum(w * term for w, term in zip(weights, terms, strict=True)) / sum(weights)
         got = [*found.answer.type_logits[row], found.answerable_logits[row], found.long_logits[row]]
@@ -143,7 +144,8 @@ CODE = "Run:\n\nyardctl restart pump \\\n  --force\nyardctl status"
             "Friday",
             "Friday, unless you are abroad",
         ),
-        ("How do I reset it?", LIST, "2. Wipe it.", "1. Stop it.\n2. Wipe it.\n3. Start it."),
+        ("How do I reset it?", LIST, "2. Wipe it.", LIST.removeprefix("Do this:\n\n")),
+        ("Which tasks are there?", LIST, "Wipe it", "1. Stop it.\n2. Wipe it.\n3. Start it."),
         ("What comes after stopping?", LIST, "Wipe it", "Wipe it"),
         ("How do I restart it?", CODE, "yardctl restart", "yardctl restart pump \\\n  --force"),
         (
@@ -155,6 +157,16 @@ CODE = "Run:\n\nyardctl restart pump \\\n  --force\nyardctl status"
         ("gate hours", "It shuts at ten. Wait.", "ten", "It shuts at ten."),
         ("How do I pay?", "First, log in. Then pay.\n\nBye.", "log in", "First, log in. Then pay."),
         ("Which flag?", CODE, "--force", "--force"),
+        ("Which command restarts it?", CODE, "restart", "yardctl restart pump \\\n  --force"),
+        ("Where?", "See https://a.test/s?id=7.", "https://a.test/s", "https://a.test/s?id=7"),
+        ("Why shut?", "Hi. It leaks. So we shut it.", "So we shut it", "It leaks. So we shut it."),
+        ("How do I pay?", "Log in.\n\nThen pay.\n\nBye.", "Log in", "Log in.\n\nThen pay."),
+        (
+            "How should it lie?",
+            "To dry, lay it face down.",
+            "lay it face down",
+            "To dry, lay it face down.",
+        ),
     ],
 )
 def test_a_span_is_widened_until_it_cannot_mislead(question, text, span, whole):

@@ -152,6 +152,16 @@ def test_with_no_copy_it_says_what_to_fetch_and_where_to_put_it(
     assert len(predict(difference, DEV)) == 16
 
 
+def test_a_lower_rank_keeps_the_greatest_part_of_the_difference(adapted, difference, tmp_path):
+    succeed("mhqa", "save", adapted, "-o", tmp_path / "cut", "--adapters", "--rank", 1)
+    whole, cut = (load_file(f / "weights.safetensors") for f in (difference, tmp_path / "cut"))
+    layer = next(key for key in whole if key.endswith(".A")).removesuffix("A")
+    before, after = (own[layer + "B"].float() @ own[layer + "A"].float() for own in (whole, cut))
+    assert (len(whole[layer + "A"]), len(cut[layer + "A"])) == (2, 1)
+    assert (before - after).norm() == pytest.approx(before.svd().S[1], rel=0.02)
+    assert "with --adapters" in cli("mhqa", "save", adapted, "-o", tmp_path / "x", "--rank", 1).err
+
+
 def test_adapters_are_refused_where_they_would_lose_weights(
     adapted, archive, checkpoint, hub, tmp_path
 ):
@@ -178,7 +188,7 @@ def test_a_ready_model_goes_wherever_an_archive_does(ready_stand_ins, archive, t
 def test_each_ready_model_is_whole_small_and_described(name):
     folder = location.locate(name)
     assert "weights.safetensors" in checksums.verified_files(folder)
-    assert sum(path.stat().st_size for path in folder.rglob("*")) < 12e6
+    assert sum(path.stat().st_size for path in folder.rglob("*")) < 15e6
     assert len(PinnedCheckpoint.of_folder(folder).revision) == 40
     card = succeed("mhqa", "models", name).out
     assert card.startswith(f"# {name}") and card in succeed("mhqa", "models").out

@@ -50,3 +50,23 @@ def test_held_out_records_are_not_trained_on():
         :10
     ]
     assert sorted(name for name, _ in seen(loader)) == IDS[10:]
+
+
+def test_examples_are_prepared_once_for_the_same_records(tmp_path, monkeypatch):
+    def stored(**options):
+        (loader := loader_of(**options)).keep_examples_in(tmp_path / "prepared")
+        return seen(loader)
+
+    expected = stored()
+    monkeypatch.setattr(HotpotReader, "prepare", None)
+    assert stored() == expected
+    for other in ({"hold_out": 1}, {"training": False}):
+        with pytest.raises(TypeError):
+            stored(**other)
+
+
+def test_workers_build_the_batches(monkeypatch):
+    len(loader := loader_of(num_workers=1))
+    built, build = [], HotpotReader.instance
+    monkeypatch.setattr(HotpotReader, "instance", lambda *args: built.append(1) or build(*args))
+    assert len(seen(loader)) == len(IDS) and not built

@@ -54,3 +54,13 @@ def test_train_and_predict_on_a_gpu(name, precision, tmp_path):
     data = DATA / f"{name.split('_')[0]}_dev.json"
     on_gpu, on_cpu = predict(archive, data, "--cuda-device", 0), predict(archive, data)
     assert_close(*([line["confidence"] for line in lines] for lines in (on_gpu, on_cpu)), 1e-3)
+
+
+@pytest.mark.parametrize("precision", ["bf16", "fp16"])
+def test_the_squad_stage_trains_in_half_precision(precision, shrink, squad_data, tmp_path):
+    config = shrink(helpers.ROOT / "training_configs/squad.jsonnet")
+    config |= {"train_data_path": str(squad_data), "validation_data_path": str(squad_data)}
+    config["trainer"] |= {"precision": precision, "num_epochs": 1}
+    (path := tmp_path / "squad.json").write_text(json.dumps(config))
+    helpers.train(path, tmp_path / "run")
+    assert 0 < json.loads((tmp_path / "run/metrics.json").read_text())["training_loss"] < 20

@@ -73,10 +73,5 @@
     },
     learning_rate_scheduler+: { warmup_share: 0.04 },
     checkpointer+: { save_every_num_batches: 400 },
-    callbacks+: [{
-      type: 'calibrate_confidence',
-      unanswerable_share: 0.2,
-      derive: { answer_removed: { hotpot_by_paragraph: 0.25 }, sentence_removed: { hotpot_by_paragraph: 0.1 } },
-    }],
   },
 }

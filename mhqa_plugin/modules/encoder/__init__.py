@@ -17,6 +17,8 @@ from mhqa_plugin.modules.encoder.adapters import Adapters
 from mhqa_plugin.modules.functional import segment_reduce, spread
 from mhqa_plugin.modules.onnx import int8
 
+_ROUND = 32
+
 
 def merge_windows(values: Tensor, text: TextBatch) -> Tensor:
     """From (batch_size, num_windows, window_length, dim) to each token's mean; 0 for padding."""
@@ -31,13 +33,24 @@ def merge_windows(values: Tensor, text: TextBatch) -> Tensor:
     return sums / counts.clamp(min=1).unsqueeze(-1)
 
 
-def _of_like_length(lengths: dict[int, int]) -> dict[int, list[int]]:
-    """Groups windows under their greatest length, so that under a sixth of each is padding."""
+def passes_over(lengths: dict[int, int], is_cpu: bool, limit: int) -> dict[int, list[int]]:
+    """Groups windows, whose `lengths` are given by row, under the length that each pass has.
+
+    A CPU pays for padding, so there under a sixth of a window is. A GPU pays for passes and for
+    new shapes, so it gets one pass, of a round length within the encoder's `limit`.
+    """
+    if not is_cpu:
+        return {min(-(-max(lengths.values()) // _ROUND) * _ROUND, limit): sorted(lengths)}
     groups: dict[int, list[int]] = {}
     for row in sorted(lengths, key=lengths.__getitem__, reverse=True):
         size = min(groups, default=0)
         groups.setdefault(size if 0 < 5 * size < 6 * lengths[row] else lengths[row], []).append(row)
     return {size: sorted(rows) for size, rows in groups.items()}
+
+
+def _of_length(values: Tensor, length: int) -> Tensor:
+    """Cuts the second dimension, or pads it with zeros."""
+    return nn.functional.pad(values, (0, 0) * (values.dim() - 2) + (0, length - values.size(1)))
 
 
 class Encoder(nn.Module, Registrable):
@@ -154,15 +167,12 @@ class Encoder(nn.Module, Registrable):
         lengths = text["window_lengths"]
         if num_windows == 1 or self.is_int8:
             lengths = (length,) * len(used)
-        groups = _of_like_length(dict(zip(used, lengths, strict=True)))
-        recompute = num_windows > 1 and sum(lengths) > self._tokens_per_pass
-        found = [
-            nn.functional.pad(
-                self._encode_in_passes([column[rows, :size] for column in columns], recompute),
-                (0, 0, 0, length - size),
-            )
-            for size, rows in groups.items()
-        ]
+        by_row = dict(zip(used, lengths, strict=True))
+        groups = passes_over(by_row, positions.is_cpu, self.max_length)
+        padded = sum(size * len(rows) for size, rows in groups.items())
+        recompute = num_windows > 1 and padded > self._tokens_per_pass
+        parts = ([_of_length(c[rows], size) for c in columns] for size, rows in groups.items())
+        found = [_of_length(self._encode_in_passes(part, recompute), length) for part in parts]
         # A short text beside a long one has windows of nothing but padding.
         states = found[0].new_zeros(*present.shape, self.output_dim)
         states[[row for rows in groups.values() for row in rows]] = torch.cat(found)

@@ -42,6 +42,8 @@ class BfrReasoner(Reasoner):
     """
 
     graph_kind = "sentences"
+    # A subclass may name its own, for every update but `typed`.
+    layer_class = SentenceAttention
 
     def __init__(
         self,
@@ -61,7 +63,7 @@ class BfrReasoner(Reasoner):
         def layer() -> nn.Module:
             if self._typed:
                 return LinkAttention(input_dim, dropout)
-            return SentenceAttention(input_dim, attention_dim, update, dropout)
+            return self.layer_class(input_dim, attention_dim, update, dropout)
 
         self.layer = layer()
         self.return_layer = layer() if return_pass else None

@@ -34,6 +34,10 @@ class SentenceAttention(nn.Module):
         self.dropout = nn.Dropout(dropout)
         self.gate = Gate(dim) if update == "residual" else None
 
+    def scores(self, states: Tensor) -> Tensor:
+        """s_i W1 W2 s_j. Shape: (batch_size, num_nodes, num_nodes)"""
+        return (self.query(states) * self.query.out_features**-0.5) @ self.key(states).mT
+
     def forward(self, states: Tensor, sends: Tensor, log_weights: Tensor) -> tuple[Tensor, Tensor]:
         """Takes states, (batch_size, num_nodes, dim), who sends to whom, and log w.
 
@@ -43,8 +47,7 @@ class SentenceAttention(nn.Module):
         if self._self_loop:
             itself = torch.eye(sends.size(-1), dtype=torch.bool, device=sends.device)
             sends = sends | (itself & receives)
-        queries = self.query(states) * self.query.out_features**-0.5
-        attention = masked_softmax(queries @ self.key(states).mT + log_weights, sends)
+        attention = masked_softmax(self.scores(states) + log_weights, sends)
         update = nn.functional.leaky_relu(attention @ self.message(self.dropout(states)))
         updated = update if self.gate is None else self.gate(states, update)
         return torch.where(receives, updated, states), attention

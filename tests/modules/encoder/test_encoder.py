@@ -1,10 +1,12 @@
+from functools import partial
+
 import pytest
 import torch
 import transformers
 from allennlp.common.checks import ConfigurationError
 
 from mhqa_plugin.dataset_readers import WikiHopReader
-from mhqa_plugin.modules import Encoder
+from mhqa_plugin.modules import Encoder, encoder
 from mhqa_plugin.records import parse_record
 from tests.dataset_readers.test_candidate_reader import RECORD
 from tests.helpers import (
@@ -122,3 +124,19 @@ def test_a_window_beyond_the_encoders_reach_names_the_remedy():
     text = batch_of(WikiHopReader(TINY, max_tokens=4096), [question])["text"]
     with pytest.raises(ConfigurationError, match=r"Set dataset_reader\.max_tokens to 519"):
         Encoder(TINY, load_weights=False)(text)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+@torch.no_grad()
+def test_a_gpus_one_round_pass_gives_the_same_states_on_a_cpu(family, checkpoint, monkeypatch):
+    text, model = long_text(checkpoint(family), 50), Encoder(checkpoint(family)).eval()
+    expected, passes, encode = model(text), [], model.encode_windows
+    as_on_a_gpu = partial(encoder.passes_over, is_cpu=False)
+    monkeypatch.setattr(encoder, "passes_over", lambda n, _, most: as_on_a_gpu(n, limit=most))
+    model.encode_windows = lambda *columns: passes.append(columns[0].size(1)) or encode(*columns)
+    torch.testing.assert_close(model(text), expected, atol=1e-4, rtol=0)
+    assert passes == [64]
+
+
+def test_a_round_length_stays_within_the_encoders():
+    assert encoder.passes_over({3: 20, 0: 490}, False, 500) == {500: [0, 3]}
