@@ -221,7 +221,7 @@ def shrink(checkpoint, squad_data, squad_archive, selector_archive, stand_in_spa
             del config["trainer"]["optimizer"]["parameter_groups"][1]  # For a checkpoint's head.
             for block in (config["data_loader"], config["trainer"]["callbacks"][-1]):
                 block["derive"] = {k: v for k, v in block["derive"].items() if "written" not in k}
-        if isinstance(config["data_loader"].get("corpus"), dict):  # A later stage of a ready model.
+        if "/ready-" in config["model"].get("archive_file", ""):  # A later stage of a ready model.
             for block in (config["data_loader"], config["trainer"]["callbacks"][-1]):
                 for key in ("corpus", "derive", "weights"):
                     block.pop(key, None)

@@ -24,10 +24,9 @@ ABLATIONS = [name for name in CONFIGS if "ablations" in name and "full" not in n
 def test_it_takes_a_step_without_warnings(name, shrink, ready_stand_ins, tmp_path, recwarn):
     result = helpers.take_a_step(shrink(ROOT / name), tmp_path / "run")
     warnings = re.findall(" - WARNING - .*", result.out + result.err)
-    # The stage that adds the head for forms says so.
-    expected = "Too few records to calibrate" + "|(form_head|calibration).*afresh" * (
-        "forms" in name
-    )
+    expected = "Too few records to calibrate"
+    if "ready_" in name:  # The stand-in that a later stage starts from has no head for forms.
+        expected += "|(form_head|calibration).*afresh"
     assert [text for text in warnings if not re.search(expected, text)] == []
     assert [str(w.message) for w in recwarn if w.category in (UserWarning, FutureWarning)] == []
 

@@ -38,7 +38,7 @@ def _check_settings(path: str) -> None:
     if Path(path).suffix != ".jsonnet" or not os.path.isfile(path):
         return
     texts = (file.read_text("utf-8") for file in templates().glob("training_configs/**/*sonnet"))
-    known = {name for text in texts for name in re.findall(r"(\w+)::", text)}
+    known = {name for text in texts for name in re.findall(r"(\w+)(?:\(\w*\))?::", text)}
     hidden = _evaluated(path, "std.setDiff(std.objectFieldsAll(config), std.objectFields(config))")
     for name in sorted(set(json.loads(hidden)) - known):
         if near := get_close_matches(name, known, 1, cutoff=0.8):

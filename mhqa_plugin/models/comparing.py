@@ -138,23 +138,26 @@ def _mention(reading: Reading, option: str, own: set[str], node: int) -> tuple[i
     return None
 
 
+def choice_in(text: str) -> re.Match[str] | None:
+    """Of a question that offers two options: what is `asked`, the `first` and the `second`."""
+    asking = text[slice(*asking_part(text))].strip()
+    matches = (pattern.fullmatch(asking) for pattern in _OPTIONS if len(asking) < 300)
+    return next(filter(None, matches), None)
+
+
 def compared(reading: Reading) -> Decision | None:
     """None unless the question ranks two options, and the text gives each a like quantity.
 
     Articles are left to the model, whose cues know their form.
     """
-    text = reading.question.text
-    if reading.question.candidates or reading.is_of_articles:
-        return None
-    asking = text[slice(*asking_part(text))].strip()
-    matches = (pattern.fullmatch(asking) for pattern in _OPTIONS if len(asking) < 300)
-    if not (match := next(filter(None, matches), None)):
+    match = choice_in(reading.question.text)
+    if not match or reading.question.candidates or reading.is_of_articles:
         return None
     asked, options = match["asked"].lower(), (match["first"], match["second"])
     found = (
-        (word.start(), word[0], kinds)
+        (said.start(), said[0], kinds)
         for pattern, kinds in _RANKINGS
-        if (word := pattern.search(asked))
+        if (said := pattern.search(asked))
     )
     ranking = min(found, key=lambda own: own[0], default=None)
     one, other = (stems_of(a) - stems_of(b) for a, b in (options, options[::-1]))

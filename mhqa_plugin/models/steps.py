@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from mhqa_plugin.corpus.citation import Hop, Retrieved
 from mhqa_plugin.corpus.text import stems_of, words
 from mhqa_plugin.graphs import Node
+from mhqa_plugin.models.comparing import choice_in
 from mhqa_plugin.prediction import DraftLine, Step
 from mhqa_plugin.records import Question
 from mhqa_plugin.records.retrieved import cited, cited_at
@@ -88,7 +89,9 @@ def steps_of(
     hops = [hop for hop in hops if not _says(hop["answer"], line["answer"])]
     has_led = bool(hops) and _bears(passage, hops[-1]["answer"])
     steps, text, used = _asked_again(question, hops if has_led else [])
-    if not steps and (joint := _joining_name(question, line, paragraph, nodes)):
+    # The two sides of a comparison may share a name, but neither leads to the other.
+    may_join = not (steps or choice_in(question.text))
+    if may_join and (joint := _joining_name(question, line, paragraph, nodes)):
         index, sentence, name = joint
         evidence, used = [cited(question, index, sentence)], {index}
         steps = [Step(question=text, answer=name, evidence=evidence, words=None)]

@@ -127,8 +127,8 @@ def completed(question: Question, found: AnswerText, is_long: bool) -> AnswerTex
     start, end = _with_code(text, *_with_address(text, start, end), code, wants_all)
     if not is_code:
         start, end = _with_measure(text, start, end, asked)
-        is_denied = _NEGATED.search(text[max(start - 60, 0) : start]) or _DENIED.match(text, end)
-        is_denied = is_denied and not re.search(rf"(?i){_NEGATION}\b|\bun\w+ed\b", asked)
+        denial = _NEGATED.search(text[max(start - 60, 0) : start]) or _DENIED.match(text, end)
+        is_denied = denial and not re.search(rf"(?i){_NEGATION}\b|\bun\w+ed\b", asked)
         is_clause = len(found.text.split()) > 3
         wants_reason = _WHY.match(asked.strip()) and is_clause
         wants_way = _HOW.match(asked.strip()) and is_clause

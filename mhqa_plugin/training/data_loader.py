@@ -55,7 +55,7 @@ class _Batcher(NamedTuple):
         shuffler = Random(f"{self.seed} {example.question.id}") if self.seed else None
         return self.reader.instance(example, shuffler)
 
-    def __call__(self, examples: list[Packed]) -> dict[str, Any]:
+    def batch(self, examples: list[Packed]) -> dict[str, Any]:
         return Batch(list(map(self.instance, examples))).as_tensor_dict()
 
 
@@ -290,7 +290,7 @@ class QuestionDataLoader(DataLoader):
         batches = torch.utils.data.DataLoader(
             examples,
             batch_sampler=self._batches(),
-            collate_fn=self._batcher,
+            collate_fn=self._batcher.batch,
             num_workers=self._workers,
             # Or it would draw from the generator that dropout uses.
             generator=torch.Generator(),

@@ -94,6 +94,9 @@ def test_a_name_that_joins_the_evidence_is_a_step():
         ("Dock Crew", texts[0]),
         ("Ada", texts[1]),
     ]
+    question = over("Which is older, the yard or Ada?", *((text, {}) for text in texts))
+    line = {"answer": "Ada", "supporting_sentences": [[0, 0], [1, 0]]}
+    assert [len(step["evidence"]) for step in steps_of(question, line, 1, nodes)] == [2]
 
 
 @pytest.mark.parametrize(

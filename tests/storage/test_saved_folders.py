@@ -158,7 +158,7 @@ def test_a_lower_rank_keeps_the_greatest_part_of_the_difference(adapted, differe
     layer = next(key for key in whole if key.endswith(".A")).removesuffix("A")
     before, after = (own[layer + "B"].float() @ own[layer + "A"].float() for own in (whole, cut))
     assert (len(whole[layer + "A"]), len(cut[layer + "A"])) == (2, 1)
-    assert (before - after).norm() == pytest.approx(before.svd().S[1], rel=0.02)
+    assert (before - after).norm().item() == pytest.approx(before.svd().S[1].item(), rel=0.02)
     assert "with --adapters" in cli("mhqa", "save", adapted, "-o", tmp_path / "x", "--rank", 1).err
 
 
