@@ -3,6 +3,7 @@
 import io
 import json
 import time
+import timeit
 import tracemalloc
 
 import pyarrow
@@ -23,9 +24,8 @@ def growth(work, size):
     """How much longer eight times the size takes. Linear is 8, and quadratic 64."""
 
     def seconds(count):
-        began = time.process_time()
-        work(count)
-        return time.process_time() - began
+        # timeit holds off the garbage collector, whose cost depends on the tests that ran before.
+        return timeit.timeit(lambda: work(count), timer=time.process_time, number=1)
 
     return min(seconds(8 * size) / max(seconds(size), 1e-3) for _ in range(2))
 
