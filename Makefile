@@ -5,7 +5,7 @@ TRAIN_DATA = '{"train_data_path": "$(MHQA_DATA)/hotpot_train.jsonl.gz", "validat
 # A run that was interrupted goes on from its last checkpoint.
 RECOVER = $(if $(wildcard $(@D)/model_state_*.th),--recover,--force)
 
-.PHONY: setup demo test test-ready lint best-cpu ready-base ready-tiny
+.PHONY: setup demo test test-ready lint best-cpu ready-base ready-tiny paper paper-wikihop paper-ready
 
 setup: .venv/installed
 
@@ -28,6 +28,13 @@ lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# ARGS takes the options that `python -m benchmarks.paper --help` lists.
+paper: setup
+	$(BIN)/python -m benchmarks.paper hotpot $(ARGS)
+
+paper-wikihop paper-ready: paper-%: setup
+	$(BIN)/python -m benchmarks.paper $* $(ARGS)
 
 best-cpu: runs/best-cpu/model.tar.gz
 

@@ -4,7 +4,7 @@ import json
 import logging
 import os
 from argparse import ArgumentParser
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -68,3 +68,9 @@ def write_records(path: Path, records: Iterable[Any]) -> Path:
 def with_interval(values: list[float]) -> str:
     low, high = interval(values)
     return f"{100 * sum(values) / len(values):.1f} ({100 * low:.1f} to {100 * high:.1f})"
+
+
+def print_table(head: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    for row in (head, ["---"] * len(head), *rows):
+        print("|", " | ".join(row), "|")
+    print(flush=True)

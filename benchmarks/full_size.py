@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
+from itertools import islice
 from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -50,18 +51,18 @@ def _peak_megabytes(who: int = resource.RUSAGE_SELF) -> int:
     return resource.getrusage(who).ru_maxrss // 1024
 
 
-def measure(data: Path, records: int, workers: int, steps: int) -> str:
+def measure(data: Path, records: int, workers: int, steps: int, base: str) -> str:
     # `selected` runs the selector on training records too.
     addition = f"""{{
         dataset_reader+: {{ training_context: 'selected' }},
-        data_loader+: {{ num_workers: {workers} }},
+        data_loader+: {{ num_workers: {workers}, derive: null, hold_out: 0, weights: null }},
         trainer+: {{
             cuda_device: -1,
             checkpointer: null,
             callbacks: [{{ type: 'stop_after', steps: {steps} }}],
         }},
     }}"""
-    config = common.config_of("training_configs/hotpot_bfr_cpu.jsonnet", addition, data.parent)
+    config = common.config_of(base, addition, data.parent)
     reader = DatasetReader.from_params(config.pop("dataset_reader"))
     lines, costs, before = [f"{workers} workers"], [], _peak_megabytes()
 
@@ -82,6 +83,14 @@ def measure(data: Path, records: int, workers: int, steps: int) -> str:
     sample = min(records, _SAMPLE)
     timed("graphs and labels, each epoch", sample, lambda: consume(loader.iter_instances(), sample))
     lines.append(f"all three: {1 / sum(costs):.0f} questions per CPU second")
+    wall, own = time.perf_counter(), time.process_time()
+    count = sum(
+        len(batch["metadata"]) for batch in islice(loader, 4 * _SAMPLE // loader.batch_size)
+    )
+    lines.append(
+        f"batches delivered: {count / (time.perf_counter() - wall):.0f} questions/s, "
+        f"{count / (time.process_time() - own):.0f} per CPU second of the training process"
+    )
     lines.append(f"memory for the data: {_peak_megabytes() - before} MB")
     if workers:
         shared = _peak_megabytes(resource.RUSAGE_CHILDREN)
@@ -100,13 +109,15 @@ def main() -> None:
     parser.add_argument("--records", type=int, default=90_000)
     parser.add_argument("--workers", type=int, nargs="+", default=[0, 2])
     parser.add_argument("--steps", type=int, default=10)
+    parser.add_argument("--config", default="training_configs/hotpot_bfr_cpu.jsonnet")
     args = parser.parse_args()
     with TemporaryDirectory() as folder:
         data = common.write_records(Path(folder, "train.jsonl"), generated.records(args.records))
         print(f"{args.records} records, {data.stat().st_size / 2**20:.0f} MB")
         for workers in args.workers:
             with ProcessPoolExecutor(1, get_context("fork")) as process:
-                result = process.submit(measure, data, args.records, workers, args.steps).result()
+                task = data, args.records, workers, args.steps, args.config
+                result = process.submit(measure, *task).result()
             print(result, flush=True)
 
 

@@ -8,15 +8,17 @@ import sys
 import time
 from random import Random
 
+import numpy as np
 import pytest
 import torch
 from allennlp.common import Params
 
-from benchmarks import common, cross_chunk, generated, gpu, speed
+from benchmarks import common, cross_chunk, generated, gpu, order, speed, stored_runs
 from benchmarks.memoised import MemoisedEncoder
 from benchmarks.one_hop import checkpoint_answers
 from benchmarks.plain_models import Ranker, Reader
 from benchmarks.steps import TimedTraining
+from mhqa_plugin.graphs import LinkGraphBuilder
 from mhqa_plugin.modules import Encoder
 from mhqa_plugin.records import parse_record
 from mhqa_plugin.scoring import score_question
@@ -49,7 +51,7 @@ def test_a_memoised_encoder_gives_the_same_states_and_computes_them_once(tmp_pat
     )
     memoised.load_state_dict(direct.state_dict())
     first = memoised(text)
-    torch.testing.assert_close(first, direct(text))
+    torch.testing.assert_close(first, direct(text), atol=2e-3, rtol=1e-3)  # Stored in float16.
     memoised.transformer.forward = None
     assert torch.equal(memoised(text), first)
 
@@ -121,3 +123,24 @@ def test_the_checkpoint_alone_answers_from_the_passages(checkpoint):
     answers = checkpoint_answers(checkpoint("roberta", answers=True), questions)
     for answer, question in zip(answers, questions, strict=True):
         assert answer and any(answer in paragraph.text for paragraph in question.paragraphs)
+
+
+def test_a_random_order_keeps_the_edges_and_uses_each_one():
+    reader, _ = helpers.build("fixtures/multi_hop.jsonnet")
+    changed = 0
+    for reading in batch_of(reader, sample()[:6])["metadata"]:
+        true, drawn = (
+            builder.build(reading.passage.nodes).arrays
+            for builder in (LinkGraphBuilder(), order.RandomOrder())
+        )
+        sends = drawn["schedule"] > 0
+        assert np.array_equal(sends | sends.T, true["edges"])
+        assert np.array_equal(drawn["links"], true["links"])
+        changed += not np.array_equal(drawn["schedule"], true["schedule"])
+    assert changed >= 5
+
+
+def test_runs_are_compared_question_by_question():
+    hard_and_easy = np.random.default_rng(0).random((3, 50, 3))
+    better, worse = (stored_runs.Runs(hard_and_easy + gain, [], 0, 0) for gain in (0.02, 0))
+    assert better.minus(worse, "f1") == "+2.0 (2.0 to 2.0)"

@@ -42,7 +42,7 @@ def test_each_ablation_computes_something_of_its_own(shrink):
         output = model.eval()(**batch_of(reader, sample()[:8]))
         outputs.append((output["span_start_logits"], output["support_logits"]))
         assert not any(all(map(torch.equal, outputs[-1], other)) for other in outputs[:-1]), name
-    assert len(outputs) == 13
+    assert len(outputs) == 14
 
 
 def test_the_squad_stage_hands_over_its_weights(squad_archive, checkpoint):

@@ -27,6 +27,8 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 FENCE = re.compile(r"^```(\w*)(?: file=(\S+))?\n(.*?)^```", re.DOTALL | re.MULTILINE)
 # These install. `.ci/run` runs those of make, and tests/test_packaging.py builds the wheel.
 INSTALLS = ("make test", "make lint", "pip install", "pip wheel", "python -m spacy download")
+# tests/test_paper.py runs these.
+RECIPES = ("make paper",)
 DUMP = "enwiki-20171001-pages-meta-current-withlinks-abstracts.tar.bz2"
 SMALLER = {
     "benchmarks.large_corpus": ["--passages", "20"],
@@ -40,6 +42,8 @@ SMALLER = {
     "benchmarks.speed": ["--ranker", "tiny", "--reader", "tiny", "--matrix", "32"],
     "benchmarks.start_up": ["--rounds", "0", "--model", "runs/multi-hop"],
     "benchmarks.frozen": ["--seeds", "13", "--records", "2", "--epochs", "1"],
+    "benchmarks.paper_tables": ["--seeds", "13", "--epochs", "1"],
+    "benchmarks.order": ["--seeds", "13", "--epochs", "1"],
     "benchmarks.step_time": ["--steps", "2"],
     "benchmarks.full_size": ["--records", "16", "--steps", "1"],
     "benchmarks.gpu": [
@@ -213,9 +217,8 @@ def samples_of(page):
             yield "file" if name else "python", body, name
         elif language == "bash":
             lines = (shlex.split(x, comments=True) for x in body.replace("\\\n", " ").splitlines())
-            yield from (
-                ("bash", x, "") for x in lines if x and not " ".join(x).startswith(INSTALLS)
-            )
+            own = (x for x in lines if x and not " ".join(x).startswith(INSTALLS + RECIPES))
+            yield from (("bash", x, "") for x in own)
         else:
             assert language == "text", f"Mark a fence of {page} bash, python, text or file=NAME."
 

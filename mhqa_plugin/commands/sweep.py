@@ -8,7 +8,6 @@ from contextlib import redirect_stdout
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from allennlp.commands.train import train_model
 from allennlp.common import Params
 
 from mhqa_plugin.api import load
@@ -22,8 +21,8 @@ from mhqa_plugin.modules.device import chosen_device
 from mhqa_plugin.scoring.bootstrap import comparison_table
 from mhqa_plugin.storage.atomic import replacing
 from mhqa_plugin.storage.checksums import sha256_of_files
-from mhqa_plugin.storage.runs import settle
 from mhqa_plugin.storage.sources import resolve
+from mhqa_plugin.training.resuming import check_unchanged, train_to_the_end
 
 _NAME = re.compile(r"[\w-]+")
 
@@ -55,30 +54,15 @@ def _config(base: str, addition: str, seed: int, overrides: str) -> Params:
     return Params(config.params | seeded(config.params, seed))
 
 
-def _check_unchanged(config: Params, folder: Path) -> None:
-    stored = folder / "config.json"
-    if stored.exists() and json.loads(stored.read_bytes()) != config.as_dict(quiet=True):
-        raise InputError(
-            f"{folder} was trained with another config. Delete it, or rename its setting."
-        )
-
-
 def _predictions(config: Params, folder: Path, args: Namespace) -> Path:
     """Trains, unless that is done, and answers the questions, unless that is."""
     device = chosen_device(config["trainer"].get("cuda_device", None))
-    # An interrupted run leaves an archive too, of its best epoch so far.
-    finished = folder / "finished"
-    if not finished.exists():
-        recover = (folder / "config.json").exists()
-        train_model(config, folder, recover=recover, include_package=args.include_package)
-        finished.touch()
-        quieten_logs()
+    archive = train_to_the_end(config, folder, args.include_package)
+    quieten_logs()
     key = sha256_of_files(Path(path) for _, path in resolve(args.data))[:12]
     answers = folder / f"predictions-{key}{'-always' * args.always_answer}.jsonl"
     if not answers.exists():
-        predictor = load(
-            folder / "model.tar.gz", device, always_answer=args.always_answer
-        ).predictor
+        predictor = load(archive, device, always_answer=args.always_answer).predictor
         with replacing(answers) as stream:
             for _, line in predictor.predict_entries(predictor.reader.entries(args.data)):
                 stream.write(predictor.dump_line(line))
@@ -100,9 +84,8 @@ def run(args: Namespace) -> None:
     }
     # A mistake in the last setting shows before the first has trained.
     for folder, config in runs.items():
-        settle(config.params, folder)
+        check_unchanged(config, folder)
         guard_outputs(args, config.params)
-        _check_unchanged(config, folder)
     scores: dict[str, list[list[dict[str, float]]]] = {name: [] for name in settings}
     for number, (folder, config) in enumerate(runs.items(), 1):
         print(f"Run {number} of {len(runs)}: {folder}", file=sys.stderr)

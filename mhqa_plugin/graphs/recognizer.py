@@ -106,6 +106,10 @@ class SpacyRecognizer(EntityRecognizer):
                     f"The spaCy model {model} is not installed. Run `python -m spacy download "
                     f'{model}`, or set the reader\'s recognizer to "rules".'
                 ) from error
+            # Where the entity model has its own encoder, the shared one only doubles the time.
+            for name, pipe in pipeline.pipeline:
+                if isinstance(pipe, spacy.pipeline.Tok2Vec) and not pipe.listening_components:
+                    pipeline.remove_pipe(name)
             pipeline.to_disk(folder)
 
         with bundled(serialization_dir, "spacy", model, write) as folder:

@@ -22,7 +22,11 @@ def breadth_first_schedule(edges: np.ndarray) -> np.ndarray:
 
     j sends once, in layer depth(j) + 1, to each neighbour that is at least as deep as itself.
     """
-    depth = depths(edges)
+    return schedule_of(edges, depths(edges))
+
+
+def schedule_of(edges: np.ndarray, depth: np.ndarray) -> np.ndarray:
+    """The same rule for any `depth` of each node."""
     sends = edges & (depth[None, :] != UNREACHED) & (depth[:, None] >= depth[None, :])
     sends &= depth[None, :] < MAX_LAYERS
     return np.where(sends, depth[None, :] + 1, 0).astype(np.int16)

@@ -1,15 +1,18 @@
 """What the answering models share: the papers' trunk, their output, and explaining it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, TypedDict, cast
 
+import torch
 from allennlp.common import Lazy
+from allennlp.common.checks import ConfigurationError
 from allennlp.data import Vocabulary
 from torch import Tensor
 
 from mhqa_plugin.dataset_readers.sequence import Reading
 from mhqa_plugin.graphs.schedule import UNREACHED, depths
 from mhqa_plugin.models.base import QuestionModel
+from mhqa_plugin.models.influence import PATH_RULES, Result, probed
 from mhqa_plugin.models.steps import steps_of
 from mhqa_plugin.modules import BiAttention, Encoder, Layout, Reasoner, Reasoning
 from mhqa_plugin.modules.batches import GraphBatch, TextBatch
@@ -41,12 +44,31 @@ class ModelOutput(TypedDict, total=False):
 
 
 class AnsweringModel(QuestionModel):
+    """`path_rule` says what chooses the reported path; see docs/predictions.md."""
+
     encoder: Encoder
     reasoner: Reasoner
     complete_paths = False
 
+    def __init__(self, vocab: Vocabulary, path_rule: str = "gradient", **kwargs: Any) -> None:
+        if path_rule not in PATH_RULES:
+            raise ConfigurationError(
+                f"path_rule must be one of {', '.join(PATH_RULES)}, not {path_rule!r}."
+            )
+        super().__init__(vocab, **kwargs)
+        self.path_rule = path_rule
+
     def use_int8(self) -> None:
         self.encoder.use_int8()
+
+    def traced(
+        self, reason: Callable[..., Result], graph: GraphBatch, *inputs: Any
+    ) -> tuple[Result, Tensor | None]:
+        """`reason(graph, *inputs)`, and the probe if a gradient is to choose the path."""
+        keys = PATH_RULES[self.path_rule]
+        if self.training or not (keys and self.reasoner.reads_influence):
+            return reason(graph, *inputs), None
+        return probed(reason, graph, keys, *inputs)
 
     def output(
         self,
@@ -63,12 +85,10 @@ class AnsweringModel(QuestionModel):
         if loss is not None and reasoning.loss is not None:
             loss = loss + reasoning.loss
         decoded = {"predictions": drafts, "trace": reasoning.trace, "metadata": metadata}
-        parts = {
-            **scores,
-            **({} if loss is None else {"loss": loss}),
-            **(decoded if drafts else {}),
-        }
-        return cast(ModelOutput, parts)
+        tensors = {**scores, **({} if loss is None else {"loss": loss})}
+        if not torch.is_grad_enabled():  # `traced` may have turned gradients on.
+            tensors = {name: values.detach() for name, values in tensors.items()}
+        return cast(ModelOutput, {**tensors, **(decoded if drafts else {})})
 
     def _count(self, draft: DraftLine, reading: Reading) -> None:
         question, chosen = reading.question, reading.selection
@@ -164,10 +184,10 @@ class GraphModel(AnsweringModel):
         self.dim: int = (self.bi_attention or encoder).output_dim
         self.reasoner = reasoner.construct(input_dim=self.dim)
 
-    def reason(self, text: TextBatch, graph: GraphBatch) -> tuple[Reasoning, Layout]:
-        self.reasoner.check_graph(graph)
+    def encode(self, text: TextBatch) -> Tensor:
+        """Shape: (batch_size, num_tokens, dim)"""
         layout, tokens = Layout.of(text), self.encoder(text)
         if self.bi_attention is not None:
             question = tokens[:, : layout.question_length]
             tokens = self.bi_attention(tokens, layout.token_mask, question, layout.question_mask)
-        return self.reasoner(tokens.float(), layout, graph), layout
+        return tokens.float()

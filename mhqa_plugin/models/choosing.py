@@ -12,11 +12,12 @@ from torch import Tensor
 
 from mhqa_plugin.dataset_readers.sequence import CANDIDATE_CLOSES, Reading
 from mhqa_plugin.models.answering import AnsweringModel, GraphModel, ModelOutput
+from mhqa_plugin.models.influence import of_choice, with_influence
 from mhqa_plugin.modules import BiAttention, Encoder, Layout, Reasoner, Reasoning
 from mhqa_plugin.modules.batches import CandidateBatch, GraphBatch, TextBatch
 from mhqa_plugin.modules.functional import choice_loss, masked_softmax
 from mhqa_plugin.modules.heads.candidate_score import CandidateHead, CandidateScores, MentionHead
-from mhqa_plugin.modules.projection import Projection
+from mhqa_plugin.modules.projection import Projected, Projection
 from mhqa_plugin.modules.reasoners.messages import rounded
 from mhqa_plugin.prediction import DraftLine, PredictionLine, place_of
 from mhqa_plugin.records import Question
@@ -33,10 +34,18 @@ class ChoosingModel(AnsweringModel):
     _label_smoothing: float
     _max_evidence: int
 
+    def encode(self, text: TextBatch) -> Any:
+        """What `score_candidates` takes as its `states`."""
+        raise NotImplementedError
+
     def score_candidates(
-        self, text: TextBatch, graph: GraphBatch, candidates: CandidateBatch
+        self, graph: GraphBatch, states: Any, text: TextBatch, candidates: CandidateBatch
     ) -> tuple[Reasoning, CandidateScores]:
         raise NotImplementedError
+
+    def _reason(self, *inputs: Any) -> tuple[Reasoning, CandidateScores, Tensor]:
+        reasoning, parts = self.score_candidates(*inputs)
+        return reasoning, parts, parts.marker + parts.sentence + parts.paragraph
 
     def forward(
         self,
@@ -47,8 +56,9 @@ class ChoosingModel(AnsweringModel):
         labels: dict[str, Tensor] | None = None,
     ) -> ModelOutput:
         """Takes a batch from a WikiHop reader. Returns the candidates' logits, as an `output`."""
-        reasoning, parts = self.score_candidates(text, graph, candidates)
-        logits, mask = parts.marker + parts.sentence + parts.paragraph, candidates["markers"] >= 0
+        self.reasoner.check_graph(graph)
+        inputs, mask = (self.encode(text), text, candidates), candidates["markers"] >= 0
+        (reasoning, parts, logits), probe = self.traced(self._reason, graph, *inputs)
         loss, drafts = None, None
         if labels is not None:
             right = labels["answer"].unsqueeze(1) == torch.arange(mask.size(1), device=mask.device)
@@ -63,6 +73,9 @@ class ChoosingModel(AnsweringModel):
                 self._prediction({name: values[row] for name, values in arrays.items()}, reading)
                 for row, reading in enumerate(metadata)
             ]
+            if probe is not None:
+                guesses = of_choice(logits, mask, columns["probabilities"].argmax(-1))
+                reasoning = with_influence(reasoning, guesses, probe)
         return self.output({"candidate_logits": logits}, loss, reasoning, drafts, metadata)
 
     def _count(self, draft: DraftLine, reading: Reading) -> None:
@@ -139,9 +152,10 @@ class CandidateChoiceModel(GraphModel, ChoosingModel):
         self._max_evidence = max_evidence
 
     def score_candidates(
-        self, text: TextBatch, graph: GraphBatch, candidates: CandidateBatch
+        self, graph: GraphBatch, states: Tensor, text: TextBatch, candidates: CandidateBatch
     ) -> tuple[Reasoning, CandidateScores]:
-        reasoning, layout = self.reason(text, graph)
+        layout = Layout.of(text)
+        reasoning = self.reasoner(states, layout, graph)
         return reasoning, self.head(reasoning, layout, candidates)
 
 
@@ -170,13 +184,14 @@ class MentionChoiceModel(ChoosingModel):
         self._label_smoothing = label_smoothing
         self._max_evidence = max_evidence
 
+    def encode(self, text: TextBatch) -> Projected:
+        return self.digest(self.encoder.window_states(text), text)
+
     def score_candidates(
-        self, text: TextBatch, graph: GraphBatch, candidates: CandidateBatch
+        self, graph: GraphBatch, states: Projected, text: TextBatch, candidates: CandidateBatch
     ) -> tuple[Reasoning, CandidateScores]:
         if "mentions" not in candidates:
             raise ConfigurationError('This model needs dataset_reader.type "wikihop_mentions".')
-        self.reasoner.check_graph(graph)
         layout = Layout.of(text)
-        projected = self.digest(self.encoder.window_states(text), text)
-        reasoning = self.reasoner(projected.tokens, layout, graph)
-        return reasoning, self.head(reasoning, projected, layout, candidates)
+        reasoning = self.reasoner(states.tokens, layout, graph)
+        return reasoning, self.head(reasoning, states, layout, candidates)

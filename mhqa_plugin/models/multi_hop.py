@@ -1,8 +1,5 @@
 """The model that finds a chain of one to four paragraphs, and answers from it or declines."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
-from dataclasses import replace
 from typing import Any
 
 import torch
@@ -15,29 +12,17 @@ from torch.nn.functional import pad
 
 from mhqa_plugin.dataset_readers.sequence import Reading
 from mhqa_plugin.models.answering import AnsweringModel, ModelOutput
-from mhqa_plugin.models.chain_decoding import ChainDecoder, Decoded
+from mhqa_plugin.models.chain_decoding import ChainDecoder
 from mhqa_plugin.models.confidence import NUM_FEATURES, NUM_FORM_FEATURES, Calibration
+from mhqa_plugin.models.influence import of_answer, with_influence
 from mhqa_plugin.models.span_answering import support_loss
-from mhqa_plugin.modules import AnswerScores, Encoder, Layout, Reasoner, Reasoning
+from mhqa_plugin.modules import Encoder, Layout, Reasoner, Reasoning
 from mhqa_plugin.modules.batches import GraphBatch, SpanLabels, TextBatch
 from mhqa_plugin.modules.cue_scorer import CueScorer
-from mhqa_plugin.modules.functional import binary_loss, choice_loss, mask_scores
+from mhqa_plugin.modules.functional import binary_loss, choice_loss
 from mhqa_plugin.modules.heads.chain_score import ChainHead, ChainScores
 from mhqa_plugin.modules.heads.form_score import FormHead
 from mhqa_plugin.modules.projection import Projection
-from mhqa_plugin.modules.reasoners import BfrReasoner
-
-
-@contextmanager
-def _with_gradients() -> Iterator[None]:
-    with torch.inference_mode(False), torch.enable_grad():
-        yield
-
-
-def _copied(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _copied(item) for key, item in value.items()}
-    return value.detach().clone() if isinstance(value, Tensor) else value
 
 
 @Model.register("multi_hop")
@@ -100,33 +85,26 @@ class MultiHopModel(AnsweringModel):
         windows = self.encoder.window_states(text)
         tokens, margins, _ = self.digest(windows, text)
         forms = None if self.form_head is None else self.form_head.of_windows(windows, text)
-        explains = not self.training and isinstance(self.reasoner, BfrReasoner)
-        # Autograd cannot use the tensors of inference mode, but it can use copies.
-        kept = (lambda value: value) if torch.is_grad_enabled() else _copied
-        with _with_gradients() if explains else nullcontext():
-            if explains:
-                tokens, margins, forms, text = map(kept, (tokens, margins, forms, text))
-                graph = _copied(graph)
-                graph["log_weights"].requires_grad_()
-            reasoning, scores = self._reason(tokens, margins, forms, text, graph)
+        (reasoning, scores), probe = self.traced(self._reason, graph, tokens, margins, forms, text)
         logits = scores.answer._asdict()
         loss = None if labels is None else self._loss(scores, text, labels)
         if self.training:
             return self.output(logits, loss, reasoning, None, metadata)
         decoded = self.decoder.decode_chains(scores, text, metadata, self.calibration)
-        if explains:
-            influence = self._influence(decoded, scores.answer, text, graph)
-            reasoning = replace(reasoning, trace={**reasoning.trace, "influence": influence})
-        logits = {**kept(logits), "confidence_features": decoded.features}
-        return self.output(logits, kept(loss), reasoning, decoded.lines, metadata)
+        if probe is not None:
+            span = decoded.first, decoded.last
+            guesses = of_answer(scores.answer, text["answerable"], *span, decoded.lines)
+            reasoning = with_influence(reasoning, guesses, probe)
+        logits["confidence_features"] = decoded.features
+        return self.output(logits, loss, reasoning, decoded.lines, metadata)
 
     def _reason(
         self,
+        graph: GraphBatch,
         tokens: Tensor,
         margins: Tensor,
         forms: Tensor | None,
         text: TextBatch,
-        graph: GraphBatch,
     ) -> tuple[Reasoning, ChainScores]:
         layout = Layout.of(text)
         reasoning = self.reasoner(tokens, layout, graph)
@@ -136,25 +114,6 @@ class MultiHopModel(AnsweringModel):
         if self.form_head is not None:
             scores = self.form_head(scores, forms, text)
         return reasoning, scores
-
-    @_with_gradients()
-    def _influence(
-        self, decoded: Decoded, answer: AnswerScores, text: TextBatch, graph: GraphBatch
-    ) -> Tensor:
-        """The gradient of each guess's log-probability by each edge's log-weight, both ways summed.
-
-        Attention alone does not show which messages the answer rests on.
-        Shape: (batch_size, num_nodes, num_nodes)
-        """
-        of_type = answer.type_logits.log_softmax(-1).amax(-1)
-        is_span = ["total" in line["reasoning"]["scores"] for line in decoded.lines]
-        start, end = (
-            mask_scores(logits, text["answerable"]).log_softmax(-1).gather(1, _copied(at)[:, None])
-            for logits, at in zip(answer[:2], (decoded.first, decoded.last), strict=True)
-        )
-        guesses = torch.where(of_type.new_tensor(is_span) > 0, (start + end).squeeze(1), of_type)
-        (gradient,) = torch.autograd.grad(guesses.sum(), graph["log_weights"], retain_graph=True)
-        return gradient + gradient.mT
 
     def _loss(self, scores: ChainScores, text: TextBatch, labels: SpanLabels) -> Tensor:
         answer, has_answer = scores.answer, labels["has_answer"]

@@ -10,8 +10,17 @@ from torch import Tensor
 
 from mhqa_plugin.dataset_readers.sequence import Reading
 from mhqa_plugin.models.answering import GraphModel, ModelOutput
+from mhqa_plugin.models.influence import of_answer, with_influence
 from mhqa_plugin.models.span_decoding import SpanDecoder
-from mhqa_plugin.modules import AnswerHead, AnswerScores, BiAttention, Encoder, Reasoner
+from mhqa_plugin.modules import (
+    AnswerHead,
+    AnswerScores,
+    BiAttention,
+    Encoder,
+    Layout,
+    Reasoner,
+    Reasoning,
+)
 from mhqa_plugin.modules.batches import GraphBatch, SpanLabels, TextBatch
 from mhqa_plugin.modules.cue_scorer import CueScorer
 from mhqa_plugin.modules.functional import binary_loss, choice_loss, segment_reduce
@@ -74,13 +83,24 @@ class SpanAnsweringModel(GraphModel):
         labels: SpanLabels | None = None,
     ) -> ModelOutput:
         """Takes a batch from a span reader. Returns the head's scores, as an `output`."""
-        reasoning, layout = self.reason(text, graph)
-        scores: AnswerScores = self.head(reasoning, layout)
-        if self.cue_scorer is not None:
-            scores = self.cue_scorer(scores, text)
+        self.reasoner.check_graph(graph)
+        (reasoning, scores), probe = self.traced(self._reason, graph, self.encode(text), text)
         loss = None if labels is None else self._loss(scores, text, labels)
         drafts = None if self.training else self.decoder.decode(scores, text, metadata)
+        if drafts and probe is not None:
+            guesses = of_answer(
+                scores, text["answerable"], *self.decoder.span(scores, text), drafts
+            )
+            reasoning = with_influence(reasoning, guesses, probe)
         return self.output(scores._asdict(), loss, reasoning, drafts, metadata)
+
+    def _reason(
+        self, graph: GraphBatch, tokens: Tensor, text: TextBatch
+    ) -> tuple[Reasoning, AnswerScores]:
+        layout = Layout.of(text)
+        reasoning = self.reasoner(tokens, layout, graph)
+        scores: AnswerScores = self.head(reasoning, layout)
+        return reasoning, scores if self.cue_scorer is None else self.cue_scorer(scores, text)
 
     def _loss(self, scores: AnswerScores, text: TextBatch, labels: SpanLabels) -> Tensor:
         smoothing, answerable = self._label_smoothing, text["answerable"]

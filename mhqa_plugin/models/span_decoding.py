@@ -48,9 +48,12 @@ class SpanDecoder(FromParams):
     def decode(
         self, scores: AnswerScores, text: TextBatch, readings: list[Reading]
     ) -> list[DraftLine]:
+        return self._lines(self._columns(scores, text, *self.span(scores, text)), readings)
+
+    def span(self, scores: AnswerScores, text: TextBatch) -> tuple[Tensor, Tensor]:
+        """The first and last token of each best span."""
         sides = scores.span_start_logits, scores.span_end_logits
-        span = best_spans(*sides, text["answerable"], text["token_to_run"], self._max_answer_tokens)
-        return self._lines(self._columns(scores, text, *span), readings)
+        return best_spans(*sides, text["answerable"], text["token_to_run"], self._max_answer_tokens)
 
     def _columns(
         self, scores: AnswerScores, text: TextBatch, first: Tensor, last: Tensor

@@ -51,6 +51,8 @@ class GraphBatch(TypedDict):
     # Layers that the deepest graph's breadth-first pass takes.
     depth: int
     edges: Tensor
+    # In prediction, zeros by which a model differentiates: the logarithm of each message's scale.
+    log_scales: NotRequired[Tensor]
     # `sentences`. Shape: (batch_size, num_nodes, num_nodes)
     log_weights: NotRequired[Tensor]
     schedule: NotRequired[Tensor]

@@ -54,6 +54,16 @@ class BiLstm(nn.Module):
         self.forwards = nn.LSTM(input_dim, hidden_dim, batch_first=True)
         self.backwards = nn.LSTM(input_dim, hidden_dim, batch_first=True)
 
+    def train(self, mode: bool = True) -> "BiLstm":
+        """cuDNN differentiates an LSTM only in training mode, and a prediction's path needs that.
+
+        These have no dropout of their own, so the mode changes no result.
+        """
+        super().train(mode)
+        self.forwards.train()
+        self.backwards.train()
+        return self
+
     def forward(self, states: Tensor, mask: Tensor) -> Tensor:
         """Takes (batch_size, length, input_dim), and a mask whose padding comes last.
 

@@ -1,7 +1,7 @@
 """Upgrades what earlier releases stored, as it is loaded. No other module knows of old formats.
 
-Models of formats 1 to 3 need no step of their own, since later formats only added options, whose
-defaults keep the old behaviour, and saved folders. tests/releases holds files of each release.
+Later formats of models only added options and saved folders. Those options' defaults keep the old
+behaviour, except for `path_rule`. tests/releases holds files of each release.
 """
 
 import os
@@ -15,6 +15,7 @@ from mhqa_plugin.errors import InputError
 from mhqa_plugin.storage.members import READERS, Config
 
 _OURS = "mhqa_plugin."
+_BY_ATTENTION = ("span_answering", "candidate_choice", "mention_choice")
 _OF_RECORDS = re.compile(
     r"(?:\.(?:jsonl?|ndjson|tsv|tar)|(?:^|/)wiki_\d+)(?:\.gz|\.bz2)?$|\.parquet$", re.IGNORECASE
 )
@@ -41,7 +42,33 @@ def upgraded_config(config: Config, is_saved: bool, registry: Mapping[type, Any]
         is_import_path = isinstance(value, str) and value.startswith(_OURS)  # It may have moved.
         return names.get(value.rpartition(".")[2], value) if is_import_path else value
 
-    return upgraded(config, "")
+    config = upgraded(config, "")
+    if rule := _former_path_rule(config):
+        config["model"].setdefault("path_rule", rule)
+    return config
+
+
+def _former_path_rule(config: Config) -> str | None:
+    """What a stored config means if it names no `path_rule`, unless that is today's default."""
+    if not isinstance(model := config.get("model"), dict):
+        return None
+    if model.get("type") != "multi_hop":
+        return "attention" if model.get("type") in _BY_ATTENTION else None
+    given = model.get("reasoner")
+    reasoner = given if isinstance(given, dict) else {"type": given}
+    if reasoner.get("type") == "dfgn":
+        return "attention"
+    return None if reasoner.get("update") == "typed" else "weight_gradient"
+
+
+def record_path_rule(config: Config, stored: Config) -> None:
+    """A new run names its rule, lest it be taken for an old one. A resumed run keeps its own."""
+    if not (former := _former_path_rule(config)):
+        return
+    if not stored or "path_rule" in stored["model"]:
+        config["model"].setdefault("path_rule", "gradient")
+    elif config["model"].get("path_rule") == former:
+        del config["model"]["path_rule"]
 
 
 def resume_without_retriever(config: Config, stored: Config) -> None:

@@ -44,7 +44,7 @@ from mhqa_plugin.training.question_writer import QuestionWriter
 _BATCHES_PER_POOL = 50
 
 
-class _Batcher(NamedTuple):
+class Batcher(NamedTuple):
     """All that a worker needs to build a batch. In training, a `seed` shuffles the paragraphs."""
 
     reader: QuestionReader
@@ -282,8 +282,8 @@ class QuestionDataLoader(DataLoader):
         return [batches[place % len(batches)] for place in places]
 
     @property
-    def _batcher(self) -> _Batcher:
-        return _Batcher(self.reader, f"{self.seed} {self.epoch}" if self._training else None)
+    def _batcher(self) -> Batcher:
+        return Batcher(self.reader, f"{self.seed} {self.epoch}" if self._training else None)
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         examples: Any = self._prepared()

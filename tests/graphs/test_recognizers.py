@@ -4,6 +4,7 @@ from allennlp.common.checks import ConfigurationError
 
 from mhqa_plugin.graphs import RuleRecognizer, SpacyRecognizer
 from mhqa_plugin.graphs.recognizer import NameMatcher, entity_key
+from tests.helpers import sample
 
 
 @pytest.mark.parametrize(
@@ -40,3 +41,12 @@ def test_spacy_finds_entities_and_is_saved_with_the_run(tmp_path, monkeypatch):
 def test_a_missing_spacy_model_is_not_swapped():
     with pytest.raises(ConfigurationError, match="python -m spacy download xx_absent"):
         SpacyRecognizer("xx_absent")
+
+
+@pytest.mark.skipif(not spacy.util.is_package("en_core_web_sm"), reason="needs en_core_web_sm")
+def test_spacy_runs_only_what_its_entities_need():
+    texts = [paragraph.text for paragraph in sample()[0].paragraphs]
+    whole, recognizer = spacy.load("en_core_web_sm"), SpacyRecognizer()
+    assert recognizer._pipeline.pipe_names == ["ner"]
+    found = [[mention[:2] for mention in mentions] for mentions in recognizer.find(texts)]
+    assert found == [[(e.start_char, e.end_char) for e in whole(text).ents] for text in texts]

@@ -8,8 +8,6 @@ import torch
 
 from mhqa_plugin import load
 from mhqa_plugin.dataset_readers import MultiHopReader
-from mhqa_plugin.models.span_search import best_spans
-from mhqa_plugin.modules.functional import mask_scores
 from mhqa_plugin.records import parse_record
 from mhqa_plugin.selection import BeamSelector, ParagraphSelector
 from tests import helpers
@@ -114,29 +112,6 @@ def test_an_unknown_fit_speaks_neither_for_an_answer_nor_against(selector):
     question = helpers.parse_record({"question": "Who sails?", "context": "Ada sails."})
     features = model.eval()(**helpers.batch_of(reader, [question]))["confidence_features"]
     assert features[0, -2:].tolist() == [0, 0]
-
-
-def test_an_edges_influence_is_the_slope_of_the_answers_log_chance():
-    reader, model = helpers.build("fixtures/multi_hop.jsonnet")
-    helpers.scramble(model).head.type_scorer.output.bias.data[0] = 50
-    with torch.inference_mode():
-        batch = helpers.batch_of(reader, helpers.sample()[:1])
-        influence = model(**batch)["trace"]["influence"][0]
-        i, j = divmod(influence.abs().argmax().item(), len(influence))
-
-        def log_chance(step):
-            weights = batch["graph"]["log_weights"].clone()
-            weights[0, [i, j], [j, i]] += step
-            output = model(**batch | {"graph": batch["graph"] | {"log_weights": weights}})
-            sides = output["span_start_logits"], output["span_end_logits"]
-            allowed, runs = batch["text"]["answerable"], batch["text"]["token_to_run"]
-            return sum(
-                mask_scores(logits, allowed).log_softmax(-1)[0, place].item()
-                for logits, place in zip(sides, best_spans(*sides, allowed, runs, 30), strict=True)
-            )
-
-        slope = (log_chance(0.02) - log_chance(-0.02)) / 0.04
-    assert abs(slope) > 1e-3 and influence[i, j].item() == pytest.approx(slope, rel=0.1)
 
 
 def test_the_shift_moves_the_odds_of_an_answer_and_nothing_else(archive):

@@ -16,9 +16,6 @@ from mhqa_plugin.modules.reasoners.reasoner import Reasoner, Reasoning
 from mhqa_plugin.modules.reasoners.sentence_attention import SentenceAttention
 from mhqa_plugin.prediction import Explanation
 
-# Where a model gives each edge's influence on its answer, that chooses the path. Attention then
-# decides only among edges whose influence is near zero.
-_INFLUENCE_SCALE = 300
 # With more nodes, a layer covers only those that send or receive. Finding them makes a GPU wait.
 _LARGE = 256
 
@@ -28,6 +25,15 @@ def _listed(attention: Tensor, hop: int, nodes: Tensor) -> Tensor:
     places = (torch.full_like(senders, hop - 1), nodes[receivers], nodes[senders])
     columns = torch.broadcast_tensors(*places, attention[:, receivers, senders])
     return torch.stack([column.float() for column in columns], dim=-1)
+
+
+def _scaled(
+    states: Tensor, updated: Tensor, attention: Tensor, log_scales: Tensor | None
+) -> Tensor:
+    """Scales each node's change by the attention's mean of its messages' scales."""
+    if log_scales is None:
+        return updated
+    return updated + (updated - states) * (attention * log_scales.expm1()).sum(-1, keepdim=True)
 
 
 @Reasoner.register("bfr")
@@ -42,6 +48,7 @@ class BfrReasoner(Reasoner):
     """
 
     graph_kind = "sentences"
+    reads_influence = True
     # A subclass may name its own, for every update but `typed`.
     layer_class = SentenceAttention
 
@@ -114,14 +121,16 @@ class BfrReasoner(Reasoner):
     ) -> tuple[Tensor, Tensor, Tensor | None]:
         """The new states and the attention; in a large graph, also the nodes that this covers."""
         squares = [sends, graph["log_weights"], *([graph["links"]] if self._typed else [])]
+        # A typed layer's node can decline a message, so there the weight acts as its scale.
+        scales = None if self._typed else graph.get("log_scales")
         if states.size(1) <= _LARGE:
             updated, attention = layer(states, *squares)
-            return updated, attention, None
+            return _scaled(states, updated, attention, scales), attention, None
         # The question is among them, so that there is always one.
         nodes = nn.functional.pad(sends.nonzero()[:, 1:].flatten(), (1, 0)).unique()
-        updated, attention = layer(
-            states[:, nodes], *(square[:, nodes[:, None], nodes] for square in squares)
-        )
+        own, among = states[:, nodes], (slice(None), nodes[:, None], nodes)
+        updated, attention = layer(own, *(square[among] for square in squares))
+        updated = _scaled(own, updated, attention, None if scales is None else scales[among])
         return states.index_copy(1, nodes, updated.to(states.dtype)), attention, nodes
 
     def explain(
@@ -134,12 +143,8 @@ class BfrReasoner(Reasoner):
             sent = Sent(hops, receivers, senders, rows[:, 3], hops.max(initial=0) + 1)
         else:
             sent = Sent.of(trace["attention"][:, :count, :count])
-        start, strengths = np.arange(count) == 0, sent.weights
-        if "influence" in trace:
-            influence = trace["influence"][sent.receivers, sent.senders].astype(float)
-            strengths = strengths * np.exp((_INFLUENCE_SCALE * influence).clip(-20, 20))
-        targets = [] if target is None else [target]
-        path = strongest_path(sent._replace(weights=strengths), start, targets)
+        start, targets = np.arange(count) == 0, [] if target is None else [target]
+        path = strongest_path(sent.by_influence(trace.get("influence")), start, targets)
         return {
             "messages": [
                 {
@@ -168,10 +173,13 @@ class GatReasoner(BfrReasoner):
         update_tokens: bool = True,
         attention_dim: int = 128,
         dropout: float = 0.1,
+        return_pass: bool = False,
     ) -> None:
         if num_layers < 1:
             raise ConfigurationError(f"num_layers must be at least 1, not {num_layers}.")
-        super().__init__(input_dim, update, num_layers, update_tokens, attention_dim, dropout)
+        super().__init__(
+            input_dim, update, num_layers, update_tokens, attention_dim, dropout, return_pass
+        )
 
     def _num_layers(self, depth: int) -> int:
         return self._full_layers

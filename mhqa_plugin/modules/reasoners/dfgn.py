@@ -13,7 +13,7 @@ from mhqa_plugin.modules.bi_attention import BiAttention
 from mhqa_plugin.modules.functional import binary_loss, segment_reduce, spread
 from mhqa_plugin.modules.layers import BiLstm, Gate
 from mhqa_plugin.modules.reasoners.entity_attention import EntityAttention
-from mhqa_plugin.modules.reasoners.messages import listed_messages, rounded, strongest_path
+from mhqa_plugin.modules.reasoners.messages import Sent, listed_messages, rounded, strongest_path
 from mhqa_plugin.modules.reasoners.reasoner import Reasoner, Reasoning
 from mhqa_plugin.prediction import Explanation
 
@@ -54,6 +54,7 @@ class DfgnReasoner(Reasoner):
     """
 
     graph_kind = "entities"
+    reads_influence = True
 
     def __init__(
         self,
@@ -101,11 +102,11 @@ class DfgnReasoner(Reasoner):
         """
         context = self.narrow(tokens).float()
         query, in_query = context[:, : layout.question_length], layout.question_mask
-        logits, attentions = [], []
+        logits, attentions, log_scales = [], [], graph.get("log_scales")
         for hop, attend in enumerate(self.attentions):
             mean_query = (query * in_query.unsqueeze(-1)).sum(1) / in_query.sum(1, keepdim=True)
             entities, mask_logits, attention = attend(
-                tokens_to_entities(context, graph), mean_query, graph["edges"]
+                tokens_to_entities(context, graph), mean_query, graph["edges"], log_scales
             )
             if hop < len(self.query_updates):
                 query = self.query_updates[hop](query, in_query, entities, graph["mention_mask"])
@@ -140,7 +141,8 @@ class DfgnReasoner(Reasoner):
         attention, masks = trace["attention"][:, :count, :count], trace["masks"][:, :count]
         start = graph.arrays["start"]
         targets = [number for number, (node, _) in enumerate(mentions) if node == target]
-        path = strongest_path(attention * masks[:, None, :], start * masks[0], targets)
+        sent = Sent.of(attention * masks[:, None, :]).by_influence(trace.get("influence"))
+        path = strongest_path(sent, start * masks[0], targets)
         return {
             "messages": [
                 {

@@ -29,12 +29,13 @@ class EntityAttention(nn.Module):
         self.dropout = nn.Dropout(dropout)
 
     def forward(
-        self, entities: Tensor, query: Tensor, edges: Tensor
+        self, entities: Tensor, query: Tensor, edges: Tensor, log_scales: Tensor | None = None
     ) -> tuple[Tensor, Tensor | None, Tensor]:
         """Takes e, (batch_size, num_mentions, 2d), q, (batch_size, d), and the symmetric edges.
 
         Returns e', (batch_size, num_mentions, d); the mask's logits, if there is a mask; and the
-        heads' mean alpha, indexed [batch, receiver, sender].
+        heads' mean alpha, indexed [batch, receiver, sender]. `log_scales`, indexed so too, scale
+        the messages. They are zeros, by which a model finds each edge's influence.
         """
         logits = None
         if self.mask_map is not None:
@@ -45,4 +46,6 @@ class EntityAttention(nn.Module):
         hidden = hidden.unflatten(-1, (self.edge_score.size(1), -1)).transpose(1, 2)
         scores = hidden @ self.edge_score[0] + (hidden @ self.edge_score[1]).mT
         received = masked_softmax(nn.functional.leaky_relu(scores, 0.2), edges.unsqueeze(1)).mT
+        if log_scales is not None:
+            received = received * log_scales.exp().unsqueeze(1)
         return (received @ hidden).relu().transpose(1, 2).flatten(2), logits, received.mean(1)

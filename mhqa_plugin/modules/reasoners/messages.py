@@ -7,6 +7,8 @@ import numpy as np
 
 # A long context can have a hundred thousand messages.
 MAX_MESSAGES = 500
+# With this, attention decides only among edges whose influence is near zero.
+_INFLUENCE_SCALE = 300
 
 
 class Sent(NamedTuple):
@@ -25,6 +27,13 @@ class Sent(NamedTuple):
             return attention
         hops, receivers, senders = np.nonzero(attention > 0)
         return cls(hops, receivers, senders, attention[hops, receivers, senders], len(attention))
+
+    def by_influence(self, influence: np.ndarray | None) -> "Sent":
+        """Each message weighted by its edge's influence on the answer too, if that is known."""
+        if influence is None:
+            return self
+        own = influence[self.receivers, self.senders].astype(float)
+        return self._replace(weights=self.weights * np.exp((_INFLUENCE_SCALE * own).clip(-20, 20)))
 
     def strongest(self, hop: int, strength: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each receiver's best message in a hop, by its weight times its sender's `strength`."""

@@ -32,6 +32,9 @@ class Reasoner(nn.Module, Registrable):
     default_implementation = "bfr"
     # The GraphBuilder whose arrays it reads; None if any will do.
     graph_kind: str | None = None
+    # Whether `explain` wants `influence` in its trace: the gradient of the answer's
+    # log-probability by the graph's `log_weights` and `log_scales`, as far as `forward` uses them.
+    reads_influence = False
 
     def __init__(self, input_dim: int) -> None:
         super().__init__()
