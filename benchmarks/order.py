@@ -81,7 +81,7 @@ def main() -> None:
             row.append("" if runs is first else runs.minus(first, "sp_f1", part))
         rows.append([*row, ", ".join(f"{mean:.1f}" for mean in runs.of("sp_f1").mean(1))])
     columns = chain(*((name, "Change") for name in parts))
-    common.print_table(["System", "Weights", *columns, "Each seed"], rows)
+    common.print_table(["System", "Parameters", *columns, "Each seed"], rows)
     print(f"{sum(runs.cpu_seconds for runs in found.values()) / 3600:.2f} CPU hours")
 
 

@@ -16,12 +16,14 @@ from typing import Any
 import torch
 from allennlp.common import Params
 from allennlp.common.checks import ConfigurationError
+from transformers import AutoModel, AutoTokenizer
 
 from benchmarks import common
 from mhqa_plugin.api import load
 from mhqa_plugin.commands.score import read_gold, score_file
-from mhqa_plugin.errors import InputError
+from mhqa_plugin.errors import InputError, first_line
 from mhqa_plugin.graphs import EntityRecognizer
+from mhqa_plugin.records import read_questions
 from mhqa_plugin.storage.atomic import replacing
 from mhqa_plugin.storage.checksums import sha256_of_files
 from mhqa_plugin.storage.loading import StoredModel
@@ -36,6 +38,23 @@ _HOTPOT_METRICS = {"f1": "Answer F1", "sp_f1": "Support F1", "joint_f1": "Joint 
 _HOTPOT_ROW, _WIKIHOP_ROW = (81.82, 88.80, 73.98), (74.4,)
 
 
+def _fetch(config: dict[str, Any]) -> None:
+    """A stage's data, entity model and encoder."""
+    reader, data = config["dataset_reader"], config["train_data_path"]
+    resolve([path for key, path in config.items() if key.endswith("_data_path") and path])
+    if config["data_loader"].get("type") == "mhqa":
+        for source in data.values() if isinstance(data, dict) else [data]:
+            next(iter(read_questions(source)), None)
+    if "recognizer" in reader:
+        EntityRecognizer.from_params(Params(reader["recognizer"]).duplicate())
+    if name := reader.get("model_name") or reader.get("transformer_model_name"):
+        try:
+            AutoTokenizer.from_pretrained(name)
+            AutoModel.from_pretrained(name)
+        except OSError as error:
+            raise InputError(f"{name} cannot be loaded: {first_line(error)}") from error
+
+
 class Recipe:
     def __init__(self, args: argparse.Namespace) -> None:
         self.args, self.work = args, args.work or Path("runs", f"paper-{args.recipe}")
@@ -46,10 +65,10 @@ class Recipe:
         """Plans a run of a shipped config, and gives its archive. None changes nothing."""
         given = {key: json.dumps(value) for key, value in settings.items() if value is not None}
         addition = "{" + ", ".join(f"{key}:: {value}" for key, value in given.items()) + "}"
+        own = (text for stage, text in self.args.add_to if stage == name)
+        addition += "".join(f" + ({text})" for text in (self.args.add, *own))
         with TemporaryDirectory() as folder:
-            config = common.config_of(
-                f"training_configs/{base}.jsonnet", f"{addition} + ({self.args.add})", Path(folder)
-            )
+            config = common.config_of(f"training_configs/{base}.jsonnet", addition, Path(folder))
         config.params |= {key: path for key, path in data.items() if path}
         config["trainer"]["cuda_device"] = self.device
         self._stages[self.work / name] = config
@@ -60,11 +79,11 @@ class Recipe:
 
     def train(self, dev: str) -> None:
         """Whatever is missing shows now, and not after hours."""
+        if unknown := {stage for stage, _ in self.args.add_to} - {f.name for f in self._stages}:
+            raise InputError(f"This recipe has no stage {min(unknown)}.")
         read_gold(dev)
         for config in self._stages.values():
-            resolve([path for key, path in config.items() if key.endswith("_data_path") and path])
-            if recognizer := config.duplicate()["dataset_reader"].get("recognizer", None):
-                EntityRecognizer.from_params(recognizer)
+            _fetch(config.as_dict(quiet=True))
         for number, (folder, config) in enumerate(self._stages.items(), 1):
             print(f"Stage {number} of {len(self._stages)}: {folder}", file=sys.stderr)
             check_unchanged(config, folder)
@@ -143,6 +162,14 @@ def main() -> None:
     parser.add_argument("--encoder", help="in place of RoBERTa-large or Longformer")
     parser.add_argument("--ranker", help="in place of the paragraph classifier's BERT")
     parser.add_argument("--add", default="{}", help="a jsonnet object to add to each config")
+    parser.add_argument(
+        "--add-to",
+        nargs=2,
+        action="append",
+        default=[],
+        metavar=("STAGE", "JSONNET"),
+        help="the same for one stage: squad, paragraphs or reader; for `ready`, model",
+    )
     parser.add_argument("--work", type=Path, help="the runs' folder; runs/paper-RECIPE")
     parser.add_argument("--cpu", action="store_true")
     args = parser.parse_args()

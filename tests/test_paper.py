@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 
@@ -56,7 +57,12 @@ def test_the_papers_recipe_resumes_and_prints_both_rows(
         make("paper", *options)
     earlier = [tmp_path / "work" / name / "model.tar.gz" for name in ("squad", "paragraphs")]
     times = [path.stat().st_mtime_ns for path in earlier]
+    assert make("paper", *options)["This run"]
+    shutil.rmtree(tmp_path / "work" / "reader")  # As after running out of memory.
+    options += "--add-to", "reader", "{ batch_size:: 4 }"
     table = make("paper", *options)
+    config = json.loads((tmp_path / "work" / "reader" / "config.json").read_text())
+    assert config["data_loader"]["batch_size"] == 4
     assert [path.stat().st_mtime_ns for path in earlier] == times
     scores = evaluated(tmp_path / "work" / "reader", "hotpot", tmp_path)
     expected = [scores[name] for name in ("f1", "sp_f1", "joint_f1")]
@@ -66,19 +72,22 @@ def test_the_papers_recipe_resumes_and_prints_both_rows(
     }
     with pytest.raises(SystemExit):
         make("paper", *options, add="{ epochs:: 2 }")
-    assert "paragraphs was trained with another config" in capsys.readouterr().err
+    assert "squad was trained with another config" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(
     ("options", "add", "message"),
     [
         (("--train", "absent.json"), "{}", "absent.json: no such file"),
+        (("--ranker", "absent/encoder"), "{}", "absent/encoder cannot be loaded"),
+        (("--add-to", "raeder", "{}"), "{}", "no stage raeder"),
         ((), "{ dataset_reader+: { recognizer: { type: 'spacy', model: 'xx_no' } } }", "xx_no"),
     ],
 )
 def test_what_a_later_stage_lacks_shows_before_any_trains(
-    options, add, message, make, squad_data, tmp_path, capsys
+    options, add, message, make, checkpoint, squad_data, tmp_path, capsys
 ):
+    options = "--encoder", checkpoint("roberta"), "--ranker", checkpoint("bert"), *options
     with pytest.raises(SystemExit):
         make("paper", *data_of("hotpot"), "--squad", squad_data, squad_data, *options, add=add)
     assert message in capsys.readouterr().err and not (tmp_path / "work").exists()

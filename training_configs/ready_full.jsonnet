@@ -18,7 +18,14 @@ local hub = 'hf://datasets/';
   } + { [name]: $.root + 'benchmarks/written/' + name + '.jsonl' for name in $.written },
   validation_data_path: null,
   dataset_reader: { type: 'from_archive' },
-  model: { type: 'from_archive', archive_file: $.start, encoder: { frozen_layers: null } },
+  model: {
+    type: 'from_archive',
+    archive_file: $.start,
+    encoder: {
+      frozen_layers: null,
+      config_overrides: { attention_probs_dropout_prob: 0.1, hidden_dropout_prob: 0.1 },
+    },
+  },
   data_loader+: {
     hold_out: 0.01,
     derive: { answer_removed: 0.08, sentence_removed: 0.03, name_changed: 0.03, lower_case: 0.05, untitled: 0.05 },

@@ -81,4 +81,6 @@ def with_influence(reasoning: Reasoning, guesses: Tensor, probe: Tensor) -> Reas
     (gradient,) = torch.autograd.grad(
         guesses.sum(), probe, retain_graph=True, materialize_grads=True
     )
-    return replace(reasoning, trace={**reasoning.trace, "influence": gradient + gradient.mT})
+    # In fp16 it may overflow, and attention then decides.
+    influence = (gradient + gradient.mT).nan_to_num(0, 0, 0)
+    return replace(reasoning, trace={**reasoning.trace, "influence": influence})

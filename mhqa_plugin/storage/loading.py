@@ -12,6 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
+import torch
 from allennlp.common import Params, Registrable
 from allennlp.common.checks import ConfigurationError
 from allennlp.common.meta import META_NAME, Meta
@@ -95,6 +96,8 @@ class StoredModel:
                 trust.checked_config(of_encoder.read_bytes(), self.name)
             yield Files(folder, weights)
 
+    # A path takes a gradient, which weights that were made in inference mode cannot give.
+    @torch.inference_mode(False)
     def load(self, options: LoadOptions) -> archival.Archive:
         config = Params(self.config_with(options.overrides))
         for block in READERS if not options.prune else ():

@@ -61,9 +61,9 @@ def _former_path_rule(config: Config) -> str | None:
     return None if reasoner.get("update") == "typed" else "weight_gradient"
 
 
-def record_path_rule(config: Config, stored: Config) -> None:
+def record_path_rule(config: Config, stored: Config, registry: Mapping[type, Any]) -> None:
     """A new run names its rule, lest it be taken for an old one. A resumed run keeps its own."""
-    if not (former := _former_path_rule(config)):
+    if not (former := _former_path_rule(upgraded_config(config, False, registry))):
         return
     if not stored or "path_rule" in stored["model"]:
         config["model"].setdefault("path_rule", "gradient")

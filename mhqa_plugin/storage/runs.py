@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from allennlp.common import Registrable
 from allennlp.common.checks import ConfigurationError
 from allennlp.models import Model
 
@@ -45,7 +46,7 @@ def settle(config: Config, resumed: Path | None = None) -> None:
     started = str(stored.get("model", {}).get("start_from"))
     spell_out(config, lambda n: started if f"{started}@".startswith(f"{n}@") else at_commit(n))
     migrations.resume_without_retriever(config, stored)
-    migrations.record_path_rule(config, stored)
+    migrations.record_path_rule(config, stored, Registrable._registry)
     validation = config.get("validation_data_path")
     is_foreign = not all(_are_samples(config.get("train_data_path")))
     if is_foreign and any(_are_samples(validation)) and not stored.get("validation_data_path"):

@@ -8,13 +8,16 @@ import pytest
 import torch
 
 from mhqa_plugin import load
+from mhqa_plugin.models.influence import with_influence
 from mhqa_plugin.models.span_search import best_spans
+from mhqa_plugin.modules import Reasoning
 from mhqa_plugin.modules.functional import mask_scores
 from mhqa_plugin.modules.layers import BiLstm
 from mhqa_plugin.modules.reasoners.messages import Sent, strongest_path
 from mhqa_plugin.records import parse_record
 from mhqa_plugin.records.wording import takes_yes_or_no
 from mhqa_plugin.storage.migrations import upgraded_config
+from mhqa_plugin.storage.runs import settle
 from tests import helpers
 from tests.models.test_reasoners import config_of, questions_for
 
@@ -98,6 +101,25 @@ def test_a_stored_archive_keeps_its_rule_and_a_new_one_names_the_new(name, archi
     config = json.loads((archive(name).parent / "config.json").read_text())
     assert config["model"]["path_rule"] == load(archive(name)).predictor._model.path_rule
     assert config["model"]["path_rule"] == "gradient"
+
+
+def test_a_run_that_names_its_model_by_import_path_records_the_rule():
+    settle(config := {"model": {"type": "mhqa_plugin.models.SpanAnsweringModel"}})
+    assert config["model"]["path_rule"] == "gradient"
+
+
+@pytest.mark.parametrize("name", ["hotpot_bfr", "multi_hop"])
+def test_a_model_can_be_loaded_in_inference_mode(name, archive):
+    questions = helpers.sample()[:2]
+    expected = load(archive(name)).predictor.predict_questions(questions)
+    with torch.inference_mode():
+        assert load(archive(name)).predictor.predict_questions(questions) == expected
+
+
+def test_an_influence_that_overflowed_counts_for_nothing():
+    probe = torch.zeros(1, 2, 2, requires_grad=True)
+    traced = with_influence(Reasoning(None, None), (probe * torch.inf).sum(), probe)
+    assert traced.trace["influence"].tolist() == [[[0, 0], [0, 0]]]
 
 
 def test_an_lstm_can_be_differentiated_in_prediction_and_drops_nothing():
